@@ -1,0 +1,1 @@
+"""Processes, git, workspaces, sandboxes and files."""

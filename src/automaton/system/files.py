@@ -1,0 +1,103 @@
+"""Writing files so that a kill loses nothing, and handling files that an agent has touched."""
+
+import os
+import shutil
+import stat
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from automaton.errors import AutomatonError
+
+
+class Busy(AutomatonError):
+    """Another process holds the lock."""
+
+
+def write_atomic(path: Path, content: bytes, mode: int = 0o600) -> None:
+    """Replace `path` so that a reader, or a crash, meets either the old content or the new."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    handle, name = tempfile.mkstemp(dir=path.parent, prefix=f"{path.name}.", suffix=".tmp")
+    draft = Path(name)
+    try:
+        with os.fdopen(handle, "wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.chmod(mode)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def append_line(path: Path, line: bytes) -> None:
+    """Add one line. A last line that a crash tore is closed first, so it spoils only itself."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("a+b") as file:
+        if file.seek(0, os.SEEK_END):
+            file.seek(-1, os.SEEK_END)
+            if file.read(1) != b"\n":
+                line = b"\n" + line
+        file.write(line + b"\n")
+        file.flush()
+        os.fsync(file.fileno())
+
+
+@contextmanager
+def locked(path: Path, wait: float = 60) -> Iterator[None]:
+    """Hold a lock that the system frees when this process dies. Raises `Busy` after `wait`."""
+    import filelock
+
+    path.parent.mkdir(parents=True, exist_ok=True)
+    lock = filelock.FileLock(path)
+    try:
+        lock.acquire(timeout=wait)
+    except filelock.Timeout:
+        raise Busy(f"Another Automaton process holds {path}.", "Try again when it ends.") from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def remove(path: Path) -> None:
+    """Delete a file, link or folder, if it is there. Links are never followed."""
+    if path.is_symlink() or not path.is_dir():
+        with suppress(FileNotFoundError, NotADirectoryError):
+            path.unlink()
+        return
+    try:
+        shutil.rmtree(path)
+    except PermissionError:
+        _make_writable(path)
+        shutil.rmtree(path)
+
+
+def _make_writable(path: Path) -> None:
+    if path.is_symlink():
+        return
+    path.chmod(stat.S_IRWXU)
+    if path.is_dir():
+        for child in path.iterdir():
+            _make_writable(child)
+
+
+def empty_folder(path: Path) -> None:
+    remove(path)
+    path.mkdir(parents=True)
+
+
+def is_inside(root: Path, relative: str) -> bool:
+    """Whether the way from `root` to the last part of `relative` passes through no link."""
+    parent = (root / relative).parent
+    return ".." not in Path(relative).parts and os.path.realpath(parent) == str(parent)
+
+
+def read_untrusted(root: Path, relative: str, limit: int) -> bytes | None:
+    """Up to `limit` bytes of a file that confined code made; None for a link, pipe or nothing."""
+    path = root / relative
+    if not is_inside(root, relative) or path.is_symlink() or not path.is_file():
+        return None
+    with path.open("rb") as file:
+        return file.read(limit)

@@ -1,0 +1,58 @@
+"""Linux namespaces, through bubblewrap."""
+
+import os
+import re
+import shutil
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from automaton.system import process
+from automaton.system.sandbox.policy import Policy
+from automaton.system.text import one_line
+
+_BASE = (
+    *("--ro-bind", "/", "/"),
+    *("--dev", "/dev"),
+    *("--proc", "/proc"),
+    *("--tmpfs", "/tmp"),
+    *("--cap-drop", "ALL"),
+    *("--unshare-pid", "--unshare-ipc", "--die-with-parent", "--new-session"),
+)
+
+
+class Bubblewrap:
+    name = "bubblewrap"
+    mounts = True
+
+    def problem(self) -> str | None:
+        if not shutil.which("bwrap"):
+            return "bubblewrap is not installed"
+        probe = process.run(["bwrap", *_BASE, "--unshare-net", "/bin/sh", "-c", ":"], timeout=30)
+        return None if probe.ok else f"bubblewrap cannot start ({one_line(probe.err)})"
+
+    def wrap(self, argv: Sequence[str], policy: Policy) -> list[str]:
+        # A mount covers those made before it, so outer folders go first.
+        mounts = sorted(_mounts(policy), key=lambda mount: len(Path(mount[-1]).parts))
+        return [
+            shutil.which("bwrap") or "bwrap",
+            *_BASE,
+            *(() if policy.network else ("--unshare-net",)),
+            *(word for mount in mounts for word in mount),
+            *("--chdir", str(policy.project), "--"),
+            *argv,
+        ]
+
+
+def _mounts(policy: Policy) -> Iterator[tuple[str, ...]]:
+    for folder in sorted(set(re.findall(r"(?<![\w.-])/tmp/[\w+@%=~-][\w+@%=~.-]*", policy.named))):
+        yield ("--ro-bind-try", folder, folder)
+    for path in policy.hidden:
+        if os.path.lexists(path) and not path.is_relative_to(policy.project):
+            yield ("--tmpfs", str(path)) if path.is_dir() else ("--ro-bind", os.devnull, str(path))
+    for path in policy.readable:
+        yield ("--ro-bind-try", str(path), str(path))
+    for path in policy.writable:
+        yield ("--bind-try", str(path), str(path))
+    yield ("--bind", str(policy.tree), str(policy.project))
+    for place, source in policy.shown.items():
+        yield ("--ro-bind", str(source), str(place))

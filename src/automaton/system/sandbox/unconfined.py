@@ -1,0 +1,16 @@
+"""No sandbox: commands get a scrubbed environment and a private home, and nothing more."""
+
+from collections.abc import Sequence
+
+from automaton.system.sandbox.policy import Policy
+
+
+class Unconfined:
+    name = "none"
+    mounts = False
+
+    def problem(self) -> str | None:
+        return None
+
+    def wrap(self, argv: Sequence[str], policy: Policy) -> list[str]:
+        return list(argv)

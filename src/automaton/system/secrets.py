@@ -1,0 +1,52 @@
+"""Recognising keys and tokens, to keep them out of commits, logs and prompts."""
+
+import os
+import re
+
+REDACTED = "[secret]"
+
+_SHAPES = re.compile(
+    "|".join(
+        (
+            r"-----BEGIN [A-Z ]*PRIVATE KEY(?: BLOCK)?-----[A-Za-z0-9+/=\s]*",
+            r"\b(?:AKIA|ASIA)[0-9A-Z]{16}\b",
+            r"\bgh[pousr]_[A-Za-z0-9]{30,}",
+            r"\bgithub_pat_\w{40,}",
+            r"\bglpat-[\w-]{20,}",
+            r"\bsk-(?:ant|proj|or|svcacct)-[\w-]{20,}",
+            r"\bsk-[A-Za-z0-9]{32,}",
+            r"\b[sr]k_live_[A-Za-z0-9]{20,}",
+            r"\bxox[abprs]-[A-Za-z0-9-]{20,}",
+            r"\bAIza[\w-]{35}",
+            r"\b(?:npm|hf)_[A-Za-z0-9]{34,}",
+            r"\bpypi-AgE[\w-]{50,}",
+        )
+    )
+)
+_SECRET_NAME = re.compile(
+    r"(?:^|_)(?:API_?KEY|KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?)(?:_|$)", re.IGNORECASE
+)
+_SHORTEST = 12
+
+
+def is_secret_name(variable: str) -> bool:
+    return _SECRET_NAME.search(variable) is not None
+
+
+def secrets_in(text: str) -> set[str]:
+    """Each thing in `text` that is shaped like a key, or is one from this process's environment."""
+    return set(_SHAPES.findall(text)) | {value for value in _held() if value in text}
+
+
+def redact(text: str) -> str:
+    for value in _held():
+        text = text.replace(value, REDACTED)
+    return _SHAPES.sub(REDACTED, text)
+
+
+def _held() -> list[str]:
+    return [
+        value
+        for name, value in os.environ.items()
+        if is_secret_name(name) and len(value) >= _SHORTEST and not value.startswith("/")
+    ]

@@ -1,0 +1,109 @@
+"""Running a command in a workspace, confined, with the project's environment."""
+
+import os
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from automaton.system import dependencies, process
+from automaton.system.environment import command_variables
+from automaton.system.process import Result
+from automaton.system.sandbox.keystores import hidden_places
+from automaton.system.sandbox.policy import Policy, Sandbox
+from automaton.system.scope import MARKER, Scope
+from automaton.system.workspace import Workspace
+
+_OWN_CODE = (Path(sys.prefix).resolve(), Path(__file__).resolve().parents[1])
+
+
+@dataclass(frozen=True)
+class Shell:
+    """A prepared workspace and the way to run commands in it.
+
+    `lent` are the user's environment folders, and `furnished` is every untracked path that
+    Automaton put in the tree or had `setup` make: those are in no snapshot.
+    """
+
+    workspace: Workspace
+    sandbox: Sandbox
+    scope: Scope
+    network: bool = False
+    writable: Sequence[Path] = ()
+    lent: Sequence[str] = ()
+    furnished: Sequence[str] = ()
+    extra: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def root(self) -> Path:
+        """The path at which commands see the tree."""
+        return self.workspace.repo.root if self.sandbox.mounts else self.workspace.tree
+
+    def run(
+        self,
+        command: str | Sequence[str],
+        *,
+        timeout: float,
+        network: bool | None = None,
+        env: Mapping[str, str] | None = None,
+        stdin: bytes = b"",
+        readable: Sequence[Path] = (),
+        writable: Sequence[Path] = (),
+        on_line: Callable[[str], None] | None = None,
+        until: Callable[[], bool] | None = None,
+    ) -> Result:
+        """Run a shell string, or an argument list, at the root of the tree."""
+        network = self.network if network is None else network
+        argv = ["/bin/sh", "-c", command] if isinstance(command, str) else command
+        variables = {**self.variables(network), **self.extra, **(env or {})}
+        named = "\n".join([*argv, *variables.values(), *map(str, _OWN_CODE)])
+        return process.run(
+            self.sandbox.wrap(argv, self._policy(network, readable, writable, named)),
+            cwd=self.workspace.tree,
+            env=variables,
+            stdin=stdin,
+            timeout=timeout,
+            scope=self.scope,
+            on_line=on_line,
+            until=until,
+        )
+
+    def variables(self, network: bool = False) -> dict[str, str]:
+        workspace, project = self.workspace, self.workspace.repo.root
+        variables = command_variables(network) | {
+            "HOME": str(workspace.home),
+            "TMPDIR": "/tmp" if self.sandbox.mounts else str(workspace.temporary),
+            MARKER: self.scope.token,
+        }
+        folders = [str(self.root / "node_modules" / ".bin")]
+        venv = dependencies.virtual_environment(project)
+        if not venv or venv.name not in self.lent:
+            venv = dependencies.virtual_environment(workspace.tree)
+        if venv:
+            variables["VIRTUAL_ENV"] = str(self.root / venv.name)
+            folders.append(str(self.root / venv.name / "bin"))
+        if not self.sandbox.mounts and self.lent:
+            # Ahead of the editable install, which points at the user's checkout.
+            sources = (str(self.root / path) for path in dependencies.editable_folders(project))
+            if import_path := os.pathsep.join(sources):
+                variables["PYTHONPATH"] = import_path
+        # Automaton's own tools come last, for projects that have no pytest or ruff of their own.
+        folders += [*os.get_exec_path(), str(Path(sys.executable).parent)]
+        return variables | {"PATH": os.pathsep.join(folders)}
+
+    def _policy(
+        self, network: bool, readable: Sequence[Path], writable: Sequence[Path], named: str
+    ) -> Policy:
+        workspace, repo = self.workspace, self.workspace.repo
+        private = (workspace.home, workspace.temporary, workspace.exchange)
+        shown = {repo.root / name: repo.root / name for name in self.lent}
+        return Policy(
+            tree=workspace.tree,
+            project=repo.root,
+            network=network,
+            writable=(*private, *self.writable, *writable),
+            readable=readable,
+            hidden=[*hidden_places(), repo.root / ".automaton"],
+            shown=shown | {workspace.borrowed_objects: repo.git_dir / "objects"},
+            named=named,
+        )
