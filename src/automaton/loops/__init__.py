@@ -1,0 +1,1 @@
+"""A loop's definition and all that is stored about it."""

@@ -1,0 +1,54 @@
+"""`config.toml`: the user's defaults for every loop on this machine."""
+
+from pathlib import Path
+from typing import Any, Literal
+
+from msgspec import field
+
+from automaton import paths
+from automaton.errors import AutomatonError
+from automaton.loops import schema
+from automaton.loops.definition import AgentName, Section
+from automaton.system.files import write_atomic
+
+
+class DefaultAgent(Section, frozen=True):
+    name: AgentName | None = None
+    """The agent of every loop that names none."""
+
+
+class Config(Section, frozen=True):
+    version: Literal[1] = 1
+    """The version of this format."""
+    agent: DefaultAgent = field(default_factory=DefaultAgent)
+
+
+def config_file() -> Path:
+    return paths.config_dir() / "config.toml"
+
+
+def load_config() -> Config:
+    return schema.convert(_read(), Config, str(config_file()), "Correct the value in that file.")
+
+
+def save_setting(section: str, key: str, value: object) -> None:
+    import tomli_w
+
+    raw = {"version": 1, **_read()}
+    if raw.setdefault(section, {}).get(key) != value:
+        raw[section][key] = value
+        write_atomic(config_file(), tomli_w.dumps(raw).encode())
+
+
+def _read() -> dict[str, Any]:
+    path = config_file()
+    if not path.exists():
+        return {}
+    import tomllib
+
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except UnicodeDecodeError:
+        raise AutomatonError(f"{path} is not UTF-8 text.", "Save it as UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise AutomatonError(f"{path} is not valid TOML: {error}.", "Mend that line.") from None

@@ -1,0 +1,89 @@
+"""All that the steps of a tick share."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from msgspec import structs
+
+from automaton.errors import AutomatonError
+from automaton.loops import trust
+from automaton.loops.definition import Definition, Gate
+from automaton.loops.loop import Loop
+from automaton.system.git import Repo
+from automaton.system.process import Result
+from automaton.system.sandbox import choose_sandbox
+from automaton.system.sandbox.policy import Sandbox
+from automaton.system.scope import Scope
+from automaton.system.secrets import redact
+from automaton.system.text import tail
+
+Say = Callable[[str], None]
+LOG_LIMIT = 256 * 1024
+
+
+@dataclass(frozen=True)
+class Context:
+    loop: Loop
+    definition: Definition
+    digest: str
+    repo: Repo
+    sandbox: Sandbox
+    scope: Scope
+    say: Say
+    """Tells whoever is waiting what is being done."""
+    logs: Path
+    warnings: list[str]
+    run: str | None = None
+
+    @classmethod
+    def open(
+        cls, loop: Loop, definition: Definition, scope: Scope, say: Say, run: str | None = None
+    ) -> "Context":
+        repo = Repo.containing(loop.project)
+        if repo.root != loop.project:
+            raise AutomatonError(
+                f"{loop.project} is no longer the root of a git repository.",
+                f"Restore it, or remove the loop with {loop.command('delete-loop')}.",
+            )
+        sandbox, warning = choose_sandbox(definition.sandbox.mode)
+        digest, warnings = trust.digest(loop, definition), [warning] if warning else []
+        return cls(
+            loop,
+            definition,
+            digest,
+            repo,
+            sandbox,
+            scope,
+            say,
+            loop.logs("baseline"),
+            warnings,
+            run,
+        )
+
+    @property
+    def base(self) -> str:
+        if not self.definition.base:
+            raise AutomatonError(
+                f"{self.loop.name} names no base branch.",
+                f"Name one: {self.loop.command('configure-loop', '--set', 'base=main')}.",
+            )
+        return self.definition.base
+
+    def logging_to(self, folder: Path) -> "Context":
+        return replace(self, logs=folder)
+
+    def with_gates(self, gates: list[Gate]) -> "Context":
+        return replace(self, definition=structs.replace(self.definition, gates=gates))
+
+    def write_log(self, name: str, text: str) -> None:
+        """Add to one of the iteration's logs, without secrets and up to a fixed size."""
+        path = self.logs / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if not path.exists() or path.stat().st_size < 4 * LOG_LIMIT:
+            with path.open("a", encoding="utf-8") as log:
+                log.write(tail(redact(text[-2 * LOG_LIMIT :]), LOG_LIMIT) + "\n")
+
+    def log_command(self, name: str, command: str, result: Result) -> None:
+        self.write_log(name, f"$ {command}")
+        self.write_log(name, f"{result.out}{result.err}[exit {result.code}, {result.wall:.2f} s]")

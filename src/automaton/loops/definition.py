@@ -1,0 +1,234 @@
+"""What `loop.json` may hold. These types drive validation, the JSON Schema and the reference."""
+
+import math
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct, field
+
+VERSION = 1
+
+Command = Annotated[str, Meta(pattern=r"^[^\x00]*[^\s\x00][^\x00]*$")]
+Seconds = Annotated[float, Meta(gt=0, le=366 * 86400)]
+Count = Annotated[int, Meta(ge=0)]
+Positive = Annotated[int, Meta(ge=1)]
+Amount = Annotated[float, Meta(ge=0)]
+AgentName = Literal["claude", "codex", "pi", "opencode", "gemini", "command", "ruff", "tune"]
+
+
+class Section(Struct, forbid_unknown_fields=True, omit_defaults=True, frozen=True):
+    """A JSON object of the definition. The string after a key is its entry in the reference."""
+
+
+class AgentSettings(Section, frozen=True):
+    name: AgentName | None = None
+    """Who does the work. The default is `command` if there is one, else `config.toml`'s agent."""
+    command: Command | None = None
+    """For the `command` agent. It gets the prompt on stdin."""
+    model: str | None = None
+    """The model that an agent CLI is asked for."""
+    args: list[str] = []
+    """More arguments for an agent CLI."""
+    timeout_seconds: Seconds = 600
+    """How long one call may take."""
+    max_turns: Positive | None = None
+    """How many turns one call may take."""
+    env: list[str] = []
+    """The names of variables to pass to the agent."""
+    prices: dict[str, Amount] = {}
+    """USD for a million tokens, by kind of token."""
+
+
+class Gate(Section, frozen=True):
+    command: Command
+    """It has to exit 0."""
+    junit: str | None = None
+    """The JUnit XML file that the command writes, to be read test by test."""
+    timeout_seconds: Seconds = 900
+    """How long it may take."""
+
+
+class Metric(Section, frozen=True):
+    command: Command | None = None
+    """Prints the number, or is itself what is timed."""
+    direction: Literal["lower", "higher"] = "lower"
+    """Which way is better."""
+    timeout_seconds: Seconds = 600
+    """How long one run may take."""
+    read: Literal["output", "count", "cpu", "wall", "instructions"] = "output"
+    """Where the number comes from."""
+    pattern: str | None = None
+    """A regular expression whose group is the number."""
+    exit_codes: tuple[int, ...] = (0,)
+    """The exit codes of a good run."""
+    exact: bool | None = None
+    """Free of noise, so measured once. The default is true for `count` only."""
+    min_gain: Amount | None = None
+    """The smallest gain that lands, as a fraction. The default is 0.01, or 0 if exact."""
+    target: float | None = None
+    """The loop is done when the metric gets here."""
+    resolution: Annotated[float, Meta(gt=0, lt=1)] = 0.03
+    """The smallest gain worth searching for."""
+    max_pairs: Positive = 200
+    """The most pairs of runs for one verdict."""
+    max_seconds: Seconds = 300
+    """The most time for one verdict."""
+
+    @property
+    def is_exact(self) -> bool:
+        return self.read == "count" if self.exact is None else self.exact
+
+    @property
+    def least_gain(self) -> float:
+        if self.min_gain is not None:
+            return self.min_gain
+        return 0 if self.is_exact else 0.01
+
+    @property
+    def sign(self) -> int:
+        """What a change of the value is multiplied by so that better is positive."""
+        return 1 if self.direction == "higher" else -1
+
+
+class Guard(Metric, frozen=True):
+    name: str | None = None
+    """What messages call it."""
+    tolerance: Amount = 0
+    """How much worse than on the loop's first baseline it may get, as a fraction."""
+
+
+class Holdout(Section, frozen=True):
+    command: Command | None = None
+    """A check that the agent never sees."""
+    files: list[str] = []
+    """Its files, which live in the loop's folder."""
+
+
+class Schedule(Section, frozen=True):
+    interval_seconds: Annotated[int, Meta(ge=1, le=366 * 86400)] = 3600
+    """The time between scheduled ticks."""
+    window: str | None = None
+    """The local times at which scheduled ticks work, such as `22:00-07:00`."""
+
+
+class Limits(Section, frozen=True):
+    iteration_seconds: Seconds = 3000
+    """How long one iteration may take."""
+    min_gap_seconds: Amount | None = None
+    """The least time between unattended iterations. The default is 900, or a shorter interval."""
+    per_hour: Positive | None = None
+    """The most unattended iterations in an hour. The default is 4, or what the interval needs."""
+    usd_per_day: Amount | None = 5
+    """The most money in a day."""
+    tokens_per_day: Count | None = None
+    """The most tokens in a day."""
+    calls_per_day: Count | None = None
+    """The most agent calls in a day. The default is 24 for an agent CLI whose cost is unknown."""
+    iterations: Count | None = None
+    """The most iterations in the loop's life."""
+    consecutive_failures: Positive = 3
+    """Halt after this many iterations in a row that failed, or broke a gate or a seal."""
+    stall: Positive = 10
+    """Back off after this many iterations without a landing."""
+    rollbacks: Positive = 3
+    """Halt after this many rollbacks."""
+    file_bytes: Positive = 5_000_000
+    """The largest file that a candidate may add, or grow a file by."""
+    diff_lines: Positive = 20_000
+    """The most lines that a candidate may add and remove."""
+    kept_logs: Positive = 200
+    """How many of the latest iterations keep their logs."""
+
+
+class Land(Section, frozen=True):
+    mode: Literal["branch", "merge", "review"] = "branch"
+    """`merge` also advances the base branch; `review` holds each change for `--apply`."""
+    push: bool = False
+    """Push the loop's branch."""
+    pull_request: bool = False
+    """Keep one pull request up to date."""
+    issues: bool = False
+    """Open an issue for each task and each run."""
+
+
+class Watch(Section, frozen=True):
+    command: Command | None = None
+    """Run on what landed. A failure rolls it back."""
+    minutes: Amount = 15
+    """For how long it is repeated."""
+
+
+class Healer(Section, frozen=True):
+    every: Count = 5
+    """Iterations between looks; 0 is off."""
+
+
+class SandboxSettings(Section, frozen=True):
+    mode: Literal["auto", "required", "off"] = "auto"
+    """`auto` goes on without a sandbox where there is none; `required` refuses."""
+    network: bool = False
+    """Whether gates and metrics have the network. Agents and `setup` always do."""
+    writable: list[str] = []
+    """More folders that commands may write to."""
+
+
+class Definition(Section, frozen=True, kw_only=True):
+    version: Literal[1] = 1
+    """The version of this format."""
+    name: str
+    """The same as the name of the loop's folder."""
+    goal: str = ""
+    """Prose for the agent."""
+    base: str | None = None
+    """The branch to follow. The default is the one checked out at creation."""
+    agent: AgentSettings = field(default_factory=AgentSettings)
+    setup: list[Command] = []
+    """Commands that prepare a workspace, run again when their inputs change."""
+    copy: list[str] = []
+    """Ignored files of the checkout to bring into workspaces."""
+    gates: list[Command | Gate] = []
+    """Commands that have to pass."""
+    same_output: list[Command] = []
+    """Commands whose stdout has to be the same before and after."""
+    profile: Command | None = None
+    """A command whose output, on the baseline, goes into the prompt."""
+    backlog: bool = False
+    """With an empty queue, a planner turns the goal into tasks."""
+    metric: Metric = field(default_factory=Metric)
+    guards: list[Guard] = []
+    """Metrics that must not get worse."""
+    holdout: Holdout = field(default_factory=Holdout)
+    allow: list[str] = []
+    """What may change. The default is everything."""
+    sealed: list[str] = []
+    """What may not change, beside the default seals. `!path` lifts one of those."""
+    candidates: Annotated[int, Meta(ge=1, le=64)] = 1
+    """How many agents work side by side in one iteration."""
+    strategy: Literal["direct", "planned"] = "direct"
+    """`planned` adds research, plans and a critic."""
+    families: list[str] = []
+    """The approaches to which candidates are steered."""
+    schedule: Schedule = field(default_factory=Schedule)
+    limits: Limits = field(default_factory=Limits)
+    land: Land = field(default_factory=Land)
+    watch: Watch = field(default_factory=Watch)
+    healer: Healer = field(default_factory=Healer)
+    sandbox: SandboxSettings = field(default_factory=SandboxSettings)
+
+    @property
+    def all_gates(self) -> list[Gate]:
+        return [Gate(command=gate) if isinstance(gate, str) else gate for gate in self.gates]
+
+    @property
+    def judging_commands(self) -> list[str]:
+        """The commands that decide on a candidate and that the agent may know."""
+        measured = [metric.command for metric in (self.metric, *self.guards) if metric.command]
+        return [*(gate.command for gate in self.all_gates), *self.same_output, *measured]
+
+    @property
+    def min_gap(self) -> float:
+        gap = self.limits.min_gap_seconds
+        return min(900, self.schedule.interval_seconds) if gap is None else gap
+
+    @property
+    def per_hour(self) -> int:
+        return self.limits.per_hour or max(4, math.ceil(3600 / self.schedule.interval_seconds))

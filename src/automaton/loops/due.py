@@ -1,0 +1,61 @@
+"""When a tick that nobody asked for may work. Pure: the time is passed in."""
+
+import re
+from datetime import datetime, time, timedelta
+from typing import Literal
+
+from automaton.loops.definition import Definition
+from automaton.loops.state import State
+
+Trigger = Literal["manual", "scheduled", "failure"]
+HOUR = 3600
+_LONGEST_BACK_OFF = 24 * HOUR
+_TIME = r"([01]?\d|2[0-3]|24(?=:00)):([0-5]\d)"
+
+
+def parse_window(text: str) -> tuple[time, time] | None:
+    match = re.fullmatch(rf"\s*{_TIME}\s*[-\u2013]\s*{_TIME}\s*", text)
+    if not match:
+        return None
+    opens, closes = (time(int(match[hour]) % 24, int(match[hour + 1])) for hour in (1, 3))
+    return (opens, closes) if opens != closes else None
+
+
+def due_at(definition: Definition, state: State, now: float, trigger: Trigger) -> float:
+    """The first moment, from `now` on, at which this trigger may start an iteration."""
+    interval = definition.schedule.interval_seconds
+    # Schedulers fire a little late or early. Without slack an hourly loop skips every other hour.
+    slack = min(30, interval / 4) if trigger == "scheduled" else 0
+    # A time in the future means that the clock was set back, and binds nothing.
+    starts = [start for start in state.recent_starts if start <= now]
+    bounds = []
+    if trigger == "scheduled" and state.last_scheduled and state.last_scheduled <= now:
+        bounds.append(state.last_scheduled + interval)
+    if starts:
+        bounds.append(starts[-1] + definition.min_gap)
+    if starts and trigger == "scheduled":
+        bounds.append(starts[-1] + back_off(definition, state.stall))
+    if len(starts) >= definition.per_hour:
+        bounds.append(starts[-definition.per_hour] + HOUR)
+    earliest = max(now, state.wait_until, *(bound - slack for bound in bounds))
+    return _in_window(earliest, definition.schedule.window)
+
+
+def back_off(definition: Definition, stall: int) -> float:
+    """A stalled loop doubles its interval with each further iteration, up to a day."""
+    doublings = min(stall - definition.limits.stall + 1, 20)
+    if doublings <= 0:
+        return 0
+    return float(min(definition.schedule.interval_seconds * 2**doublings, _LONGEST_BACK_OFF))
+
+
+def _in_window(moment: float, window: str | None) -> float:
+    if not window or not (times := parse_window(window)):
+        return moment
+    opens, closes = times
+    local = datetime.fromtimestamp(moment)
+    clock = local.time()
+    if opens <= clock < closes if opens < closes else not closes <= clock < opens:
+        return moment
+    day = local.date() + timedelta(days=clock > opens)
+    return max(moment, datetime.combine(day, opens).timestamp())

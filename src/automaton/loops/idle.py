@@ -1,0 +1,27 @@
+"""Finds out, with almost no imports, that a scheduled tick has nothing to do.
+
+Schedulers fire more often than most loops are due. Any doubt is left to the full tick.
+"""
+
+import json
+import os
+import time
+
+FOLDER_VARIABLE = "AUTOMATON_LOOP_FOLDER"
+
+
+def is_idle(arguments: list[str]) -> bool:
+    folder = os.environ.get(FOLDER_VARIABLE)
+    if not folder or "--json" in arguments or os.path.basename(folder) not in arguments:
+        return False
+    try:
+        with open(os.path.join(folder, ".state.loop"), "rb") as file:
+            state = json.load(file)
+            written = os.fstat(file.fileno()).st_mtime
+        if state["in_flight"] or state["landing"]:
+            return False
+        edited = os.stat(os.path.join(folder, "loop.json")).st_mtime
+        waiting = edited <= written <= time.time() < state["due_at"]
+        return bool(waiting or state["status"] in ("paused", "halted"))
+    except (OSError, ValueError, LookupError, TypeError):
+        return False

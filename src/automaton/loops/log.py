@@ -1,0 +1,76 @@
+"""`.state.log`: one JSON line for each iteration, and another whenever its outcome changes.
+
+Lines are never rewritten. A full file is renamed to `.state.log.N`, with N counting up, so reading
+the latest iterations costs the same however long the loop has lived.
+"""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+
+from automaton.errors import AutomatonError
+from automaton.loops import store
+from automaton.loops.loop import Loop
+from automaton.loops.records import Iteration
+from automaton.system.files import append_line, locked
+
+SEGMENT_BYTES = 2**19
+_DECODER = msgspec.json.Decoder(Iteration)
+
+
+def log_file(loop: Loop) -> Path:
+    return loop.folder / ".state.log"
+
+
+def record(loop: Loop, iteration: Iteration) -> None:
+    line = msgspec.json.encode({"version": store.VERSION, **msgspec.to_builtins(iteration)})
+    path = log_file(loop)
+    with locked(loop.private / "log.lock"):
+        if path.exists() and path.stat().st_size > SEGMENT_BYTES:
+            path.rename(f"{path}.{max(_segments(loop), default=0) + 1}")
+        append_line(path, line)
+
+
+def history(loop: Loop, last: int | None = None) -> list[Iteration]:
+    """The iterations, or the `last` of them, oldest first and each with its latest outcome."""
+    found: dict[int, Iteration] = {}
+    newest = 0
+    for number, iteration in _backwards(loop):
+        found.setdefault(number, iteration)
+        # A later outcome of an old iteration stands out of order, so one old number proves nothing.
+        if last and len(found) > 2 * last + 20 and number < (newest or max(found)) - last:
+            break
+        newest = max(newest, number)
+    return [found[number] for number in sorted(found)][-(last or 0) :]
+
+
+def find_iteration(loop: Loop, number: int) -> Iteration:
+    for candidate, iteration in _backwards(loop):
+        if candidate == number:
+            return iteration
+    raise AutomatonError(
+        f"{loop.name} has no iteration {number}.", f"See which it has with {loop.command('log')}."
+    )
+
+
+def _backwards(loop: Loop) -> Iterator[tuple[int, Iteration]]:
+    for path in _newest_first(loop):
+        lines = path.read_bytes().splitlines() if path.exists() else []
+        for line in reversed(lines):
+            # A kill can tear a line. Recovery writes that iteration again.
+            with suppress(ValueError):
+                iteration = _DECODER.decode(line)
+                yield iteration.iteration or 0, iteration
+
+
+def _newest_first(loop: Loop) -> Iterator[Path]:
+    yield log_file(loop)
+    for number in sorted(_segments(loop), reverse=True):
+        yield Path(f"{log_file(loop)}.{number}")
+
+
+def _segments(loop: Loop) -> list[int]:
+    suffixes = (path.suffix[1:] for path in loop.folder.glob(".state.log.*"))
+    return [int(suffix) for suffix in suffixes if suffix.isdecimal()]

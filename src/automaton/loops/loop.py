@@ -1,0 +1,78 @@
+"""A loop's identity, and the places that follow from it."""
+
+import hashlib
+import os
+import re
+import shlex
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from automaton import paths
+from automaton.errors import AutomatonError
+
+# It has to work as a folder, a branch and a scheduler's unit, on every system.
+_NAME = re.compile(r"(?!.*\.\.|.*\.lock$|.*\.$)[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
+
+
+@dataclass(frozen=True)
+class Loop:
+    name: str
+    project: Path
+
+    def __post_init__(self) -> None:
+        if not _NAME.fullmatch(self.name):
+            raise AutomatonError(
+                f"{self.name!r} cannot be the name of a loop.",
+                "Use up to 64 letters, digits, dashes and underscores, such as `speed-2`.",
+            )
+
+    @cached_property
+    def key(self) -> str:
+        """A name that is unique on the machine."""
+        return f"{self.name}-{hashlib.sha256(os.fsencode(self.project)).hexdigest()[:8]}"
+
+    @cached_property
+    def folder(self) -> Path:
+        """The definition, the state, the log and the tasks."""
+        return loops_folder(self.project) / self.name
+
+    @cached_property
+    def private(self) -> Path:
+        """What a clone or a checkout must not be able to supply: trust, stubs, locks, caches."""
+        return paths.state_dir() / "loops" / self.key
+
+    @cached_property
+    def workspaces(self) -> Path:
+        return paths.cache_dir() / "workspaces" / self.key
+
+    @property
+    def definition_file(self) -> Path:
+        return self.folder / "loop.json"
+
+    @property
+    def prompt_file(self) -> Path:
+        return self.folder / "prompt.md.j2"
+
+    @property
+    def tick_lock(self) -> Path:
+        return self.private / "tick.lock"
+
+    @property
+    def branch(self) -> str:
+        return f"automaton/{self.name}"
+
+    @property
+    def audit_refs(self) -> str:
+        return f"refs/automaton/{self.name}/"
+
+    def logs(self, iteration: int | str) -> Path:
+        return self.folder / "iterations" / str(iteration)
+
+    def command(self, verb: str, *arguments: object) -> str:
+        """What the user types for `verb` on this loop, quoted for use in a message."""
+        return f"`{shlex.join(['automaton', f'--{verb}', self.name, *map(str, arguments)])}`"
+
+
+def loops_folder(project: Path) -> Path:
+    return (project if project == paths.installation() else project / ".automaton") / "loops"

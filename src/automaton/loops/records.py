@@ -1,0 +1,107 @@
+"""What an iteration came to. These records are the log's format and the JSON that verbs print."""
+
+from datetime import datetime
+from typing import Literal
+
+from msgspec import Struct
+
+Outcome = Literal[
+    "landed", "rolled-back", "no-change", "interrupted", "held", "rejected", "skipped", "failed"
+]
+Purpose = Literal["metric", "user", "failure", "healer", "planner"]
+"""Why a candidate is made: for the metric, or for a task from one of these sources."""
+
+
+class Comparison(Struct, frozen=True):
+    """A metric before and after. `gain` is a fraction, and positive when the metric got better."""
+
+    before: float
+    after: float | None = None
+    gain: float | None = None
+    interval: tuple[float, float] | None = None
+    pairs: int | None = None
+    unit: str | None = None
+
+
+class Cost(Struct, frozen=True):
+    """None is unknown, which is not zero."""
+
+    usd: float | None = None
+    tokens: int | None = None
+
+    def __add__(self, other: "Cost") -> "Cost":
+        usd = [cost.usd for cost in (self, other) if cost.usd is not None]
+        tokens = [cost.tokens for cost in (self, other) if cost.tokens is not None]
+        return Cost(sum(usd) if usd else None, sum(tokens) if tokens else None)
+
+
+class Tests(Struct, frozen=True):
+    passed: int
+    skipped: int
+
+
+class Verdict(Struct, frozen=True):
+    """The judge's answer. `landed` here means that the candidate has earned its landing."""
+
+    outcome: Outcome
+    reason: str | None = None
+    detail: str | None = None
+    metric: Comparison | None = None
+    tests: Tests | None = None
+
+
+class Candidate(Struct, frozen=True, kw_only=True):
+    number: int
+    verdict: Verdict
+    commit: str | None = None
+    summary: str = ""
+    approach: str | None = None
+    cost: Cost | None = None
+    files: list[str] = []
+
+
+class Iteration(Struct, frozen=True, kw_only=True):
+    """One try, or a skipped tick, which has no number. It speaks for its best candidate."""
+
+    iteration: int | None = None
+    outcome: Outcome
+    reason: str | None = None
+    detail: str | None = None
+    commit: str | None = None
+    metric: Comparison | None = None
+    cost: Cost | None = None
+    tests: Tests | None = None
+    summary: str = ""
+    approach: str | None = None
+    files: list[str] = []
+    baseline: str | None = None
+    purpose: Purpose = "metric"
+    task: int | None = None
+    run: str | None = None
+    definition: str | None = None
+    started: datetime | None = None
+    seconds: float | None = None
+    candidates: list[Candidate] = []
+    warnings: list[str] = []
+
+
+class Ended(Exception):
+    """Ends a tick, or the work on one candidate, early and with a verdict."""
+
+    outcome: Outcome
+
+    def __init__(self, reason: str, detail: str, metric: Comparison | None = None) -> None:
+        super().__init__(detail)
+        self.verdict = Verdict(self.outcome, reason, detail, metric)
+
+
+class Skip(Ended):
+    outcome = "skipped"
+
+
+class Failure(Ended):
+    outcome = "failed"
+
+
+class Rejection(Ended):
+    outcome = "rejected"

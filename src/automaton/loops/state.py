@@ -1,0 +1,78 @@
+"""`.state.loop`: where a loop stands now."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Literal
+
+from msgspec import Struct
+
+from automaton.loops import store
+from automaton.loops.loop import Loop
+from automaton.loops.records import Iteration
+from automaton.system.files import locked
+
+Status = Literal["running", "paused", "halted", "done"]
+
+
+class Landing(Struct, frozen=True):
+    """A move of the loop's branch that is about to be made, and what to record once it is."""
+
+    commit: str
+    record: Iteration
+
+
+class State(store.Stored):
+    """Times are seconds since the epoch."""
+
+    status: Status = "running"
+    reason: str | None = None
+    """Why it halted, with the remedy."""
+    last_iteration: int = 0
+    in_flight: Iteration | None = None
+    """What to record if the tick that is working on it gets killed."""
+    landing: Landing | None = None
+    failures: int = 0
+    stall: int = 0
+    rollbacks: int = 0
+    last_tick: float | None = None
+    last_scheduled: float | None = None
+    recent_starts: list[float] = []
+    due_at: float = 0
+    """Before this, a scheduled tick has nothing to do."""
+    wait_until: float = 0
+    wait_reason: str | None = None
+    """The reason with which ticks are skipped until `wait_until`."""
+    followed: str | None = None
+    """The last commit of the base branch that the loop's branch took in."""
+    origin: str | None = None
+    """The first baseline since then: guards and totals start here."""
+    exhausted: str | None = None
+    """The baseline and definition on which the agent has run out of things to try."""
+
+    def halt(self, reason: str) -> None:
+        """A pause is the user's, and stays."""
+        if self.status != "paused":
+            self.status, self.reason = "halted", reason
+
+
+def state_file(loop: Loop) -> Path:
+    return loop.folder / ".state.loop"
+
+
+def load_state(loop: Loop) -> State:
+    """A damaged file may have said `paused`, so it reads as halted until the user decides."""
+    try:
+        return store.read(state_file(loop), State) or State()
+    except store.Damaged as error:
+        remedy = f"No history is lost. Go on with {loop.command('resume-loop')}."
+        return State(status="halted", reason=f"{error.cause} {remedy}")
+
+
+@contextmanager
+def editing_state(loop: Loop) -> Iterator[State]:
+    """Every change starts from the file, so a pause given during a tick survives that tick."""
+    with locked(loop.private / "state.lock"):
+        state = load_state(loop)
+        yield state
+        store.write(state_file(loop), state)

@@ -1,0 +1,167 @@
+"""Getting a workspace ready for commands: the checkout, the user's environment, `copy`, `setup`."""
+
+import hashlib
+import os
+import re
+import shutil
+from dataclasses import replace
+from pathlib import Path
+from urllib.parse import quote, unquote_to_bytes
+
+from automaton.loops import store
+from automaton.loops.context import Context
+from automaton.loops.records import Failure
+from automaton.system import dependencies, files
+from automaton.system.git import split_paths
+from automaton.system.shell import Shell
+from automaton.system.workspace import Workspace
+
+# The two are measured against each other, so their paths are of equal length.
+BASELINE_SLOT = "judge-a"
+CANDIDATE_SLOT = "judge-b"
+_SETUP_SECONDS = 1800
+_MANIFEST = re.compile(
+    r"(.*/)?(pyproject\.toml|setup\.(py|cfg)|requirements.*\.(txt|in)|Pipfile|.*\.lock|.*-lock\..*"
+    r"|package\.json|go\.(mod|sum)|Cargo\.toml|Gemfile|Makefile|\.(python|node|tool)-versions?)"
+)
+
+
+class SetupRecord(store.Stored):
+    """What `setup` made in a workspace, with each file's stamp, and from which inputs."""
+
+    inputs: str = ""
+    made: list[str] = []
+    stamps: dict[str, tuple[int, int]] = {}
+
+
+def prepare(context: Context, slot: str, commit: str, head: str | None = None) -> Shell:
+    """A clean checkout of `commit` in the workspace `slot`, plus the project's environment."""
+    settings, project = context.definition, context.repo.root
+    workspace = Workspace(context.repo, context.loop.workspaces / slot)
+    record = _reusable_setup(context, workspace, commit)
+    workspace.reset(commit, keep=record.made if record else (), head=head)
+    lent = _lend(context, workspace, slot)
+    shell = Shell(
+        workspace,
+        context.sandbox,
+        context.scope,
+        network=settings.sandbox.network,
+        writable=[(project / Path(p).expanduser()).resolve() for p in settings.sandbox.writable],
+        lent=lent,
+        furnished=[*lent, *_copy(context, workspace, lent)],
+    )
+    if settings.setup and not (record and _restore(workspace, record)):
+        record = _run_setup(context, shell, commit, head)
+    return replace(shell, furnished=[*shell.furnished, *(record.made if record else ())])
+
+
+def _lend(context: Context, workspace: Workspace, slot: str) -> list[str]:
+    """Without a sandbox nothing keeps the user's environment read-only, so no agent gets it."""
+    if context.sandbox.name == "none" and slot not in (BASELINE_SLOT, CANDIDATE_SLOT):
+        return []
+    lent = []
+    for name in dependencies.installed(context.repo.root, context.definition.setup):
+        place = workspace.tree / name
+        if os.path.lexists(place) or not place.parent.is_dir():
+            continue
+        if not files.is_inside(workspace.tree, name):
+            continue
+        if context.sandbox.mounts:
+            place.mkdir()
+        else:
+            place.symlink_to(context.repo.root / name, target_is_directory=True)
+        lent.append(name)
+    return lent
+
+
+def _copy(context: Context, workspace: Workspace, lent: list[str]) -> list[str]:
+    if not context.definition.copy:
+        return []
+    patterns = [f"--exclude={pattern}" for pattern in context.definition.copy]
+    beside = [f":(exclude,literal){name}" for name in (*lent, ".automaton")]
+    listing = context.repo.git("ls-files", "-z", "--others", "--ignored", *patterns, "--", *beside)
+    copied = []
+    for name in split_paths(listing.stdout):
+        source, place = context.repo.root / name, workspace.tree / name
+        if (
+            source.is_file()
+            and files.is_inside(workspace.tree, name)
+            and not os.path.lexists(place)
+        ):
+            place.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy2(source, place)
+            copied.append(name)
+    return copied
+
+
+def _builds_marker(context: Context) -> Path:
+    return context.loop.private / "setup-builds-source"
+
+
+def rebuild_for_each_commit(context: Context, wanted: bool = True) -> None:
+    """Note that `setup` compiles or installs the source, which makes every file its input."""
+    files.write_atomic(_builds_marker(context), context.digest.encode() if wanted else b"")
+
+
+def _inputs(context: Context, commit: str) -> str:
+    commands, marker = "\n".join(context.definition.setup), _builds_marker(context)
+    everything = marker.exists() and marker.read_text() == context.digest
+    named = {word.removeprefix("./") for word in re.findall(r"[\w./-]+", commands)}
+    entries = [
+        entry
+        for entry in split_paths(context.repo.git("ls-tree", "-rz", commit).stdout)
+        for path in [entry.partition("\t")[2]]
+        if everything or path in named or _MANIFEST.fullmatch(path)
+    ]
+    facts = [commands, context.sandbox.name, *context.definition.copy, *entries]
+    return hashlib.sha256(os.fsencode("\0".join(facts))).hexdigest()
+
+
+def _reusable_setup(context: Context, workspace: Workspace, commit: str) -> SetupRecord | None:
+    if not context.definition.setup:
+        return None
+    record = store.read_cache(workspace.folder / "setup.json", SetupRecord)
+    return record if record and record.inputs == _inputs(context, commit) else None
+
+
+def _stamps(workspace: Workspace, made: list[str]) -> dict[str, tuple[int, int]]:
+    """The time of the last change cannot be set by a program, so it shows any tampering."""
+    stamps = {}
+    waiting = [workspace.tree / name for name in made if os.path.lexists(workspace.tree / name)]
+    while waiting:
+        path = waiting.pop()
+        name = quote(os.fsencode(path.relative_to(workspace.tree)))
+        if path.is_dir() and not path.is_symlink():
+            stamps[name] = (0, 0)
+            waiting += path.iterdir()
+        else:
+            facts = path.lstat()
+            stamps[name] = (facts.st_ctime_ns, facts.st_size)
+    return stamps
+
+
+def _restore(workspace: Workspace, record: SetupRecord) -> bool:
+    """Remove what was added to `setup`'s products, and say whether the rest is as it left them."""
+    now = _stamps(workspace, record.made)
+    for name in now.keys() - record.stamps.keys():
+        files.remove(workspace.tree / os.fsdecode(unquote_to_bytes(name)))
+    return all(now.get(name) == stamp for name, stamp in record.stamps.items())
+
+
+def _run_setup(context: Context, shell: Shell, commit: str, head: str | None) -> SetupRecord:
+    workspace = shell.workspace
+    files.remove(workspace.folder / "setup.json")
+    workspace.clean(keep=shell.furnished)
+    given = set(workspace.untracked())
+    for command in context.definition.setup:
+        context.say(f"Setting up: {command}")
+        result = shell.run(command, timeout=_SETUP_SECONDS, network=True)
+        context.log_command("setup.log", command, result)
+        if not result.ok:
+            raise Failure("setup", f"The setup command `{command}` {result.explain()}")
+    made = sorted(set(workspace.untracked()) - given)
+    # Installers rewrite lock files, which would else look like the agent's work.
+    workspace.reset(commit, keep=[*made, *given], head=head)
+    record = SetupRecord(_inputs(context, commit), made, _stamps(workspace, made))
+    store.write(workspace.folder / "setup.json", record)
+    return record
