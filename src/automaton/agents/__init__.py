@@ -1,0 +1,16 @@
+"""The agents, by the name that `agent.name` gives them."""
+
+from automaton.agents.command import CommandAgent
+from automaton.agents.protocol import Agent
+from automaton.agents.ruff import RuffAgent
+from automaton.loops.context import Context
+from automaton.loops.records import Failure
+
+AGENTS: dict[str, Agent] = {"command": CommandAgent(), "ruff": RuffAgent()}
+
+
+def agent_of(context: Context) -> Agent:
+    if agent := AGENTS.get(context.definition.agent.name or ""):
+        return agent
+    remedy = context.loop.command("configure-loop", "--set", "agent.name=NAME")
+    raise Failure("setup", f"The loop has no agent.\nName one of {', '.join(AGENTS)}: {remedy}.")

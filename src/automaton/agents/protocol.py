@@ -1,0 +1,56 @@
+"""What every agent is given, and what it answers."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+from automaton.loops.context import Context
+from automaton.loops.records import Cost, Ended
+from automaton.system.shell import Shell
+
+Role = Literal["work", "repair", "research", "plan", "critic", "planner", "healer", "draft"]
+
+
+@dataclass(frozen=True)
+class Call:
+    context: Context
+    shell: Shell
+    prompt: str
+    iteration: int
+    candidate: int = 1
+    role: Role = "work"
+    may_change: Callable[[str], bool] = lambda _: False
+    sealed: Sequence[str] = ()
+    """The seals, as gitignore patterns."""
+    max_turns: int | None = None
+    """A cap for this call, beside `agent.max_turns`."""
+
+    @property
+    def variables(self) -> dict[str, str]:
+        return {
+            "AUTOMATON_ITERATION": str(self.iteration),
+            "AUTOMATON_CANDIDATE": str(self.candidate),
+            "AUTOMATON_ROLE": self.role,
+        }
+
+
+@dataclass(frozen=True)
+class Reply:
+    """An agent's own account. Nothing in it counts as evidence."""
+
+    text: str = ""
+    """Its last message."""
+    cost: Cost | None = None
+    approach: str | None = None
+    """A short name for what it tried, by which it can know it again in the log."""
+    ended: Ended | None = None
+    """Why its work must not be judged."""
+    exhausted: bool = False
+    """Whether it has nothing left to try on this baseline."""
+
+
+class Agent(Protocol):
+    free: bool
+    """Whether it is built in, reads no prompt and costs nothing. Such an agent takes no tasks."""
+
+    def work(self, call: Call) -> Reply: ...

@@ -1,0 +1,1 @@
+"""Decides whether a candidate has proved itself."""
