@@ -1,0 +1,1 @@
+"""One iteration, from following the base branch to landing, and recovery from a kill."""

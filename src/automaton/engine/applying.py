@@ -1,0 +1,81 @@
+"""`--apply`: the user takes the loop's work, or accepts an iteration that was held."""
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from automaton.engine import journal
+from automaton.engine.base_branch import base_tip, follow_base, merge_into_base, refuse_checked_out
+from automaton.engine.landing import land
+from automaton.errors import AutomatonError
+from automaton.judge.gates import run_gates
+from automaton.judge.judging import checkout
+from automaton.loops.context import Context
+from automaton.loops.log import find_iteration
+from automaton.loops.records import Ended, Iteration
+from automaton.loops.trust import is_trusted
+from automaton.system.text import listing
+
+
+class Applied(Struct):
+    base: str
+    commit: str
+    commits: int
+    """How many of the loop's commits the base branch took."""
+
+
+def apply_branch(context: Context) -> Applied:
+    repo, before = context.repo, base_tip(context)
+    tip = repo.tip(context.loop.branch) or before
+    count = int(repo.ask("rev-list", "--count", "--no-merges", f"{before}..{tip}"))
+    if count and repo.tree(tip) != repo.tree(before):
+        merge_into_base(context, tip)
+        return Applied(context.base, base_tip(context), count)
+    return Applied(context.base, before, 0)
+
+
+def accept_held(context: Context, number: int) -> Iteration:
+    """Land a held iteration on the loop's branch. The caller holds the tick's lock."""
+    loop = context.loop
+    record = find_iteration(loop, number)
+    if record.outcome != "held":
+        raise AutomatonError(
+            f"Iteration {number} is not held: its outcome is {record.outcome}.",
+            f"Merge all that has landed with {loop.command('apply')}.",
+        )
+    try:
+        refuse_checked_out(context)
+        tip = follow_base(context)
+        accepted = replace(
+            record, outcome="landed", reason=None, detail=f"Accepted: {record.reason}."
+        )
+        landed = land(context, replace(accepted, baseline=tip, commit=_on(context, tip, record)))
+    except Ended as ended:
+        raise AutomatonError(
+            f"Iteration {number} cannot land. {ended}",
+            f"It stays held; see it with {loop.command('show', number)}.",
+        ) from None
+    return journal.finish(loop, context.definition, landed)
+
+
+def _on(context: Context, tip: str, record: Iteration) -> str:
+    """The held commit, or a copy of it on a branch that has moved, if that passes the gates."""
+    assert record.commit
+    repo, loop = context.repo, context.loop
+    if tip == record.baseline:
+        return record.commit
+    tree, conflicts = repo.merge(tip, record.commit)
+    if conflicts:
+        raise AutomatonError(
+            f"Iteration {record.iteration} conflicts with later work in {listing(conflicts)}.",
+            f"Take it by hand with `git cherry-pick {record.commit[:12]}`.",
+        )
+    if not is_trusted(loop, context.definition):
+        raise AutomatonError(
+            "The gates have to run again, but the definition is not approved.",
+            f"Approve it with {loop.command('trust-loop')}.",
+        )
+    message = repo.ask("log", "-1", "--no-show-signature", "--format=%B", record.commit)
+    commit = repo.commit(tree, [tip], f"{message}\n").id
+    repo.set_ref(f"{loop.audit_refs}{record.iteration}.on-{tip[:12]}", commit)
+    run_gates(context.logging_to(loop.logs(record.iteration or 0)), checkout(context, commit))
+    return commit

@@ -1,0 +1,53 @@
+"""Turning what is in a workspace into a commit under an audit ref."""
+
+from msgspec.structs import replace
+
+from automaton.engine import journal
+from automaton.engine.brief import Brief
+from automaton.engine.message import in_convention, summarise
+from automaton.judge.screening import screen
+from automaton.loops.context import Context
+from automaton.loops.records import Candidate, Rejection, Verdict
+from automaton.system.shell import Shell
+from automaton.system.text import plain
+
+_LISTED_FILES = 50
+
+
+def snapshot(
+    context: Context, brief: Brief, shell: Shell, tracked_only: bool = False
+) -> tuple[str, Rejection | None]:
+    """The workspace's tree, and the objection to any file that had to be left out of it."""
+    workspace = shell.workspace
+    paths = workspace.modified() if tracked_only else workspace.edited(shell.furnished)
+    objections = {path: screen(context, workspace, brief.baseline.commit, path) for path in paths}
+    tree = workspace.snapshot(path for path in paths if not objections[path])
+    return tree, next(filter(None, objections.values()), None)
+
+
+def commit_tree(context: Context, brief: Brief, candidate: Candidate, tree: str) -> Candidate:
+    """The candidate with `tree` as its commit, or with the verdict `no-change`."""
+    repo, baseline = context.repo, brief.baseline.commit
+    if not (changes := repo.changes(baseline, tree)):
+        return replace(candidate, verdict=Verdict("no-change"), commit=None, files=[])
+    candidate = replace(candidate, files=[plain(change.path) for change in changes[:_LISTED_FILES]])
+    commit = repo.commit(tree, [baseline], draft_message(context, brief, candidate), sign=False).id
+    return keep(context, brief.iteration, replace(candidate, commit=commit))
+
+
+def keep(context: Context, iteration: int, candidate: Candidate) -> Candidate:
+    """Make the candidate's commit reachable for good, and known to recovery."""
+    assert candidate.commit
+    ref = f"{context.loop.audit_refs}{iteration}.{candidate.number}"
+    context.repo.set_ref(ref, candidate.commit)
+    journal.note(context.loop, candidate)
+    return candidate
+
+
+def draft_message(context: Context, brief: Brief, candidate: Candidate) -> str:
+    query = ("log", "-20", "--no-merges", "--no-show-signature", "--format=%s")
+    recent = context.repo.ask(*query, f"refs/heads/{context.base}", "--").splitlines()
+    metric = context.definition.metric
+    timed = not metric.is_exact or metric.read == "instructions"
+    summary = candidate.summary or summarise("", candidate.files)
+    return in_convention(summary, recent, brief.purpose, timed)

@@ -1,0 +1,1 @@
+"""The installation: releases, updates and upkeep."""

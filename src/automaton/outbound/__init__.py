@@ -1,0 +1,1 @@
+"""All that leaves the machine: notifications, pushes and GitHub."""
