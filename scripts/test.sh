@@ -1,0 +1,16 @@
+#!/bin/sh
+# Builds a development environment in .venv, if there is none, and runs the tests in it.
+# Arguments go to pytest.
+set -eu
+cd "$(dirname "$0")/.."
+if ! cmp -s pyproject.toml .venv/pyproject.toml; then
+    if command -v uv >/dev/null; then
+        uv venv --quiet --allow-existing --python '>=3.11' .venv
+        uv pip install --quiet --python .venv/bin/python --editable "${PWD}[dev]"
+    else
+        python3 -m venv .venv
+        .venv/bin/python -m pip install --quiet --editable "${PWD}[dev]"
+    fi
+    cp pyproject.toml .venv/pyproject.toml
+fi
+exec .venv/bin/python -m pytest --numprocesses auto "$@"

@@ -1,0 +1,61 @@
+"""The options and arguments that many verbs share."""
+
+import functools
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from automaton.errors import AutomatonError
+from automaton.loops.loop import Loop
+from automaton.loops.register import find_loop, known_loops
+
+Verb = Callable[..., Any]
+
+project_option = click.option(
+    "--project",
+    type=click.Path(path_type=Path, readable=False),
+    metavar="PATH",
+    help="The project. The default is the repository of the current folder.",
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+set_option = click.option(
+    "--set",
+    "settings",
+    multiple=True,
+    metavar="KEY=VALUE",
+    help="Set a key of loop.json. KEY is dotted; VALUE is JSON, else text.",
+)
+all_option = click.option("--all", "every", is_flag=True, help="Every loop, in place of NAME.")
+trust_option = click.option("--trust", is_flag=True, help="Approve the definition without asking.")
+checks_option = click.option(
+    "--skip-checks", is_flag=True, help="Leave trying the gates and the metric to the first tick."
+)
+
+
+def takes_loop(verb: Verb) -> Verb:
+    """Turn NAME and `--project` into the verb's first parameter, a loop that is there."""
+
+    @functools.wraps(verb)
+    def with_loop(name: str, project: Path | None, **options: Any) -> Any:
+        return verb(present(find_loop(name, project)), **options)
+
+    return click.argument("name")(project_option(with_loop))
+
+
+def present(loop: Loop) -> Loop:
+    if not loop.definition_file.exists():
+        raise AutomatonError(
+            f"{loop.definition_file} is gone.",
+            f"Bring the project back, or forget the loop with {loop.command('delete-loop')}.",
+        )
+    return loop
+
+
+def chosen_loops(name: str | None, every: bool, project: Path | None) -> list[Loop]:
+    if every == bool(name):
+        raise click.UsageError("Give either a loop's name or --all.")
+    if name:
+        return [present(find_loop(name, project))]
+    return [loop for loop in known_loops(project) if loop.definition_file.exists()]

@@ -1,0 +1,45 @@
+import click
+
+from automaton.cli.options import json_option, takes_loop
+from automaton.cli.output import emit, report, warn
+from automaton.loops.lifecycle import configure_loop
+from automaton.loops.loop import Loop
+from automaton.loops.loop_json import load_definition
+from automaton.schedulers.schedule import SCHEDULERS, choose_scheduler, install_schedule, job_of
+from automaton.system.text import duration
+
+
+@click.command()
+@takes_loop
+@click.option(
+    "--interval",
+    type=click.IntRange(1, 366 * 86400),
+    metavar="SECONDS",
+    help="The time between ticks, which the loop then keeps. The default is the loop's.",
+)
+@click.option("--scheduler", "kind", type=click.Choice(list(SCHEDULERS)), help="Which to use.")
+@click.option("--print", "only_print", is_flag=True, help="Print the unit and change nothing.")
+@json_option
+def command(
+    loop: Loop, interval: int | None, kind: str | None, only_print: bool, as_json: bool
+) -> None:
+    """Have the system's scheduler fire a loop's ticks."""
+    stored = load_definition(loop).schedule.interval_seconds
+    interval = interval or stored
+    if only_print:
+        scheduler = SCHEDULERS[kind] if kind else choose_scheduler(loop, None)
+        unit = scheduler.render(job_of(loop, interval))
+        if as_json:
+            emit({"scheduler": scheduler.name, "unit": unit})
+        else:
+            click.echo(unit, nl=False)
+        return
+    scheduler = choose_scheduler(loop, kind)
+    warnings = install_schedule(loop, scheduler, interval)
+    if interval != stored:
+        configure_loop(loop, [f"schedule.interval_seconds={interval}"])
+    for warning in warnings:
+        warn(f"Warning: {warning}")
+    facts = {"name": loop.name, "scheduler": scheduler.name, "interval_seconds": interval}
+    text = f"{loop.name} ticks every {duration(max(interval, 60))}, by {scheduler.name}."
+    report(as_json, facts | {"warnings": warnings}, text)

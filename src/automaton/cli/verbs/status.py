@@ -1,0 +1,20 @@
+import time
+from pathlib import Path
+
+import click
+
+from automaton.cli.options import json_option, project_option
+from automaton.cli.output import report
+from automaton.loops.register import find_loop, known_loops
+from automaton.reports.status import render_status, status_of
+
+
+@click.command()
+@click.argument("name", required=False)
+@project_option
+@json_option
+def command(name: str | None, project: Path | None, as_json: bool) -> None:
+    """Show where every loop stands, or one."""
+    loops = [find_loop(name, project)] if name else known_loops(project)
+    found = [status_of(loop, time.time()) for loop in loops]
+    report(as_json, {"loops": found}, render_status(found))

@@ -1,0 +1,1 @@
+"""What is and what happened, for people and for scripts."""

@@ -1,0 +1,144 @@
+"""The plan: all that a definition would run, change, spend and send, for the user to approve."""
+
+from msgspec import Struct
+
+from automaton.judge.rehearsal import Rehearsal
+from automaton.judge.seals import DEFAULT_SEALS, Seals
+from automaton.loops.context import Context
+from automaton.loops.definition import Definition
+from automaton.loops.discovery import files_to_copy
+from automaton.loops.wording import describe_tests, number
+from automaton.system.text import duration, listing, plain
+
+
+class Plan(Struct):
+    sections: dict[str, list[str]]
+    warnings: list[str]
+    rehearsal: Rehearsal | None
+
+
+def plan_of(context: Context, commit: str, rehearsal: Rehearsal | None) -> Plan:
+    definition, loop = context.definition, context.loop
+    metric, window = definition.metric, definition.schedule.window
+    found = rehearsal or Rehearsal()
+    now = "" if found.value is None else f", now {number(found.value)}"
+    own_prompt = f"told what {loop.prompt_file} says" if loop.prompt_file.exists() else None
+    sections: dict[str, list[str | None]] = {
+        "Goal": [definition.goal],
+        "Agent": [*_agent(definition), None if _is_free(definition) else own_prompt],
+        "Setup": [*definition.setup],
+        "Copies": [*definition.copy],
+        "Gates": [
+            *(gate.command for gate in definition.all_gates),
+            f"now {describe_tests(found.tests)}" if found.tests else None,
+        ],
+        "Metric": [metric.command, metric.command and f"{metric.direction} is better{now}"],
+        "Also runs": _other_commands(definition),
+        "How often": [
+            f"every {duration(definition.schedule.interval_seconds)}"
+            + (f", during {window}" if window else "")
+        ],
+        "May change": [", ".join(definition.allow) or "everything that is not sealed"],
+        "Sealed": _sealed(definition, Seals.of(definition, context.repo, commit)),
+        "May spend": [_spending(definition)],
+        "Lands on": [_landing(context)],
+        "Sends out": [
+            key for key in ("push", "pull_request", "issues") if getattr(definition.land, key)
+        ],
+        "Sandbox": _sandbox(context),
+    }
+    shown = {title: [line for line in lines if line] for title, lines in sections.items()}
+    warnings = [*context.warnings, *found.warnings, *_omissions(context, commit)]
+    return Plan({title: lines for title, lines in shown.items() if lines}, warnings, rehearsal)
+
+
+def render_plan(plan: Plan) -> str:
+    rows = [
+        f"  {'' if index else title:<12}{line}"
+        for title, texts in plan.sections.items()
+        for index, line in enumerate(line for text in texts for line in _visible(text).split("\n"))
+    ]
+    rows += [f"Warning: {plain(warning)}" for warning in plan.warnings]
+    if plan.rehearsal and plan.rehearsal.problem:
+        rows.append(f"Every tick will fail until this is mended. {plain(plan.rehearsal.problem)}")
+    return "\n".join(rows)
+
+
+def _visible(text: str) -> str:
+    """What is approved has to be seen whole, so control characters are spelled out, not dropped."""
+    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
+
+
+def _is_free(definition: Definition) -> bool:
+    return definition.agent.name in ("ruff", "tune")
+
+
+def _agent(definition: Definition) -> list[str | None]:
+    agent = definition.agent
+    return [
+        " ".join(filter(None, [agent.name or "none yet", agent.model, *agent.args])),
+        agent.command if agent.name == "command" else None,
+        f"gets the variables {', '.join(agent.env)}" if agent.env else None,
+    ]
+
+
+def _other_commands(definition: Definition) -> list[str | None]:
+    commands = [
+        *(("same output", command) for command in definition.same_output),
+        *(("guard", guard.command) for guard in definition.guards),
+        ("holdout", definition.holdout.command),
+        ("profile", definition.profile),
+        ("watch", definition.watch.command),
+    ]
+    return [f"{role}: {command}" for role, command in commands if command]
+
+
+def _sealed(definition: Definition, seals: Seals) -> list[str | None]:
+    own = [*seals.scripts, *definition.sealed]
+    return ["existing tests", *DEFAULT_SEALS, ", ".join(own)]
+
+
+def _spending(definition: Definition) -> str:
+    if _is_free(definition):
+        return "nothing"
+    limits = definition.limits
+    caps = {
+        "USD": limits.usd_per_day,
+        "tokens": limits.tokens_per_day,
+        "calls": limits.calls_per_day,
+    }
+    named = [f"{number(cap)} {unit}" for unit, cap in caps.items() if cap is not None]
+    return f"at most {' and '.join(named)} a day" if named else "without a limit"
+
+
+def _landing(context: Context) -> str:
+    loop = context.loop
+    return {
+        "branch": f"{loop.branch}; {context.base} changes only with {loop.command('apply')}",
+        "merge": f"{loop.branch}, and at once on {context.base} and its checkout",
+        "review": f"{loop.branch}, each change only with {loop.command('apply', 'N')}",
+    }[context.definition.land.mode]
+
+
+def _sandbox(context: Context) -> list[str | None]:
+    settings = context.definition.sandbox
+    if context.sandbox.name == "none":
+        return ["none"]
+    return [
+        f"{context.sandbox.name}; gates {'have the' if settings.network else 'have no'} network",
+        f"may also write to {', '.join(settings.writable)}" if settings.writable else None,
+    ]
+
+
+def _omissions(context: Context, commit: str) -> list[str]:
+    definition, loop = context.definition, context.loop
+    warnings = []
+    if not definition.gates:
+        remedy = loop.command("configure-loop", "--set", "gates=COMMAND")
+        warnings.append(f"There is no gate, so nothing tests a change. Add one: {remedy}.")
+    if not definition.copy and (patterns := files_to_copy(context.repo, commit)):
+        warnings.append(
+            f"Workspaces lack the ignored files {listing(patterns)}. "
+            "If the commands need them, name them in `copy`."
+        )
+    return warnings

@@ -1,0 +1,1 @@
+"""The operating system's schedulers, and the stub that they start."""

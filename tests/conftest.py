@@ -1,0 +1,75 @@
+"""Every test gets a scratch home, and cannot reach a real scheduler, agent or key by accident."""
+
+import os
+import re
+
+import pytest
+
+from automaton.system.secrets import is_secret_name
+from tests.support import Project, require
+
+_FOREIGN = re.compile(
+    r"(AUTOMATON|XDG|GIT(?!_SSL)|GH|ANTHROPIC|CLAUDE|OPENAI|CODEX|GEMINI|GOOGLE|OPENCODE|PI)_?.*"
+    r"|PYTEST_ADDOPTS|VIRTUAL_ENV|PYTHONDONTWRITEBYTECODE|DBUS_SESSION_BUS_ADDRESS"
+)
+_KEPT = re.compile(r"PIP_.*|GIT_SSL.*")
+_OUT_OF_REACH = "systemctl launchctl schtasks loginctl claude codex pi opencode gemini gh".split()
+_CRONTAB = """#!/bin/sh
+table="$HOME/crontab"
+[ "$1" = -l ] || exec cat >"$table"
+[ -f "$table" ] && exec cat "$table"
+echo "no crontab for you" >&2
+exit 1
+"""
+
+
+def pytest_addoption(parser):
+    parser.addoption("--quick", action="store_true", help="only the tests marked quick")
+    parser.addoption("--slow", action="store_true", help="also the tests marked slow")
+
+
+def pytest_ignore_collect(collection_path, config):
+    """An installation lacks the development tools, so `--quick` must not import other tests."""
+    if config.getoption("--quick") and collection_path.match("test_*.py"):
+        return "mark.quick" not in collection_path.read_text() or None
+    return None
+
+
+def pytest_collection_modifyitems(config, items):
+    def wanted(item):
+        if config.getoption("--quick"):
+            return item.get_closest_marker("quick")
+        return config.getoption("--slow") or not item.get_closest_marker("slow")
+
+    config.hook.pytest_deselected(items=[item for item in items if not wanted(item)])
+    items[:] = filter(wanted, items)
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path_factory, monkeypatch):
+    """The scratch home. `bin` in it comes first on PATH, and `crontab` in it is the table."""
+    path = tmp_path_factory.mktemp("home")
+    for name in list(os.environ):
+        if is_secret_name(name) or (_FOREIGN.fullmatch(name) and not _KEPT.fullmatch(name)):
+            monkeypatch.delenv(name)
+    for name, folder in (("RUSTUP_HOME", ".rustup"), ("CARGO_HOME", ".cargo")):
+        monkeypatch.setenv(name, os.environ.get(name, f"{os.environ['HOME']}/{folder}"))
+    programs = dict.fromkeys(_OUT_OF_REACH, "#!/bin/sh\nexit 127\n") | {"crontab": _CRONTAB}
+    (path / "bin").mkdir()
+    for name, script in programs.items():
+        (path / "bin" / name).write_text(script)
+        (path / "bin" / name).chmod(0o755)
+    monkeypatch.setenv("HOME", str(path))
+    monkeypatch.setenv("PATH", f"{path / 'bin'}{os.pathsep}{os.environ['PATH']}")
+    monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    return path
+
+
+@pytest.fixture
+def project(tmp_path):
+    return Project(tmp_path / "project", {"value": "10\n", "notes": "one\n"})
+
+
+@pytest.fixture
+def sandboxed():
+    require("bwrap")
