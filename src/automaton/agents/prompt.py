@@ -1,21 +1,91 @@
-"""The prompt: the loop's own template, rendered in Jinja's sandbox."""
+"""Prompts: templates rendered in Jinja's sandbox, of bounded size, with untrusted text quoted."""
 
+import re
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
 
 from automaton.loops.context import Context
+from automaton.loops.definition import Holdout
 from automaton.loops.records import Failure
+from automaton.loops.wording import describe_metric, number
+from automaton.system.secrets import redact
+from automaton.system.text import one_line, plain
+
+if TYPE_CHECKING:
+    import jinja2
+
+PROMPT_LIMIT = 100_000
+"""Characters. The built-in prompts bound each of their parts, and stay below this."""
 
 
 def render_prompt(context: Context, **facts: object) -> str:
+    """The prompt for work on a candidate: the loop's own template, else the built-in one."""
+    own = context.loop.prompt_file
+    if not own.exists():
+        return render_role(context, "base.md.j2", **facts)
+    try:
+        return _render(context, _jinja().from_string(own.read_text("utf-8-sig")), facts)
+    except UnicodeDecodeError:
+        raise Failure("setup", f"{own} is not UTF-8 text.\nSave it as UTF-8.") from None
+    # A template is a program of the user's, and can raise whatever Python can.
+    except Exception as error:
+        line = f" (line {error.lineno})" if hasattr(error, "lineno") else ""
+        remedy = f"Mend that file, and approve it with {context.loop.command('trust-loop')}."
+        raise Failure("setup", f"{own} cannot be rendered{line}: {error}\n{remedy}") from None
+
+
+def render_role(context: Context, template: str, **facts: object) -> str:
+    """A file of `prompts/`, by its name. It sees `loop`, the definition without the holdout.
+
+    Text from agents, commands and failures goes through `quote`, or `line` inside a sentence.
+    """
+    return _render(context, _jinja().get_template(template), facts)
+
+
+def quote(text: object, limit: int = 2000) -> str:
+    """`text` in a fence that nothing in it can close, cut to about `limit` characters."""
+    # A fence is as long as the longest run inside it, so those runs have to be bounded too.
+    body = clip(re.sub(r"`{10,}", "`" * 9, plain(str(text))), limit)
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall(r"`+", body))])
+    return f"{fence}data\n{body}\n{fence}"
+
+
+def clip(text: object, limit: int = 2000) -> str:
+    """Output says what it is at its start, and how it went at its end, so the middle goes."""
+    whole = redact(plain(str(text))).strip()
+    if len(whole) <= limit:
+        return whole
+    half = limit // 2
+    return f"{whole[:half]}\n[{len(whole) - 2 * half:,} characters left out]\n{whole[-half:]}"
+
+
+def _line(text: object, limit: int = 200) -> str:
+    return one_line(redact(str(text)), limit)
+
+
+def _jinja() -> "jinja2.Environment":
     import jinja2.sandbox
 
-    loader = jinja2.FileSystemLoader(Path(__file__).with_name("prompts"))
     jinja = jinja2.sandbox.ImmutableSandboxedEnvironment(
-        loader=loader, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+        loader=jinja2.FileSystemLoader(Path(__file__).with_name("prompts")),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
     )
-    own = context.loop.prompt_file
-    source = own.read_text("utf-8-sig") if own.exists() else '{% extends "base.md.j2" %}'
-    try:
-        return jinja.from_string(source).render(loop=context.definition, **facts)
-    except jinja2.TemplateError as error:
-        raise Failure("setup", f"{own} cannot be rendered: {error}.\nMend that file.") from None
+    jinja.filters.update(quote=quote, clip=clip, line=_line, number=number, change=describe_metric)
+    return jinja
+
+
+def _render(context: Context, template: "jinja2.Template", facts: dict[str, object]) -> str:
+    pieces, size = [], 0
+    for piece in template.generate(
+        {"loop": replace(context.definition, holdout=Holdout())} | facts
+    ):
+        pieces.append(piece)
+        if (size := size + len(piece)) > PROMPT_LIMIT:
+            pieces = ["".join(pieces)[:PROMPT_LIMIT], "\n[The rest was cut: it was too long.]\n"]
+            break
+    return redact("".join(pieces))
