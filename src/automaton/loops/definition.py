@@ -171,6 +171,41 @@ class SandboxSettings(Section, frozen=True):
     """More folders that commands may write to."""
 
 
+class Parameter(Section, frozen=True):
+    file: str
+    """A JSON, TOML or YAML file of the project."""
+    key: str
+    """The value's dotted path in that file, such as `model.layers.0.size`."""
+    low: int | float | None = None
+    """The least value. The default follows from the value in the file."""
+    high: int | float | None = None
+    """The greatest value. The default follows from the value in the file."""
+    log: bool | None = None
+    """Search on a logarithmic scale. The default is true for a range of 100 times or more."""
+    step: int | float | None = None
+    """The distance between the values that are tried."""
+    choices: list[str | int | float | bool | None] = []
+    """The values to choose from, in place of a range."""
+
+
+class Tune(Section, frozen=True):
+    parameters: list[Parameter] = []
+    """What the `tune` agent varies. The default is each number and switch in its settings files."""
+
+
+class Cluster(Section, frozen=True):
+    address: str | None = None
+    """The Dask scheduler on whose workers candidates are made and judged, as `tls://HOST:8786`."""
+    ca_file: str | None = None
+    """For TLS: the certificate of the authority that signed the cluster's."""
+    cert_file: str | None = None
+    """For TLS: this machine's certificate."""
+    key_file: str | None = None
+    """For TLS: this machine's private key."""
+    wait_seconds: Seconds = 60
+    """How long to wait for the scheduler, and for a worker while there is none."""
+
+
 class Definition(Section, frozen=True, kw_only=True):
     version: Literal[1] = 1
     """The version of this format."""
@@ -185,6 +220,8 @@ class Definition(Section, frozen=True, kw_only=True):
     """Commands that prepare a workspace, run again when their inputs change."""
     copy: list[str] = []
     """Ignored files of the checkout to bring into workspaces."""
+    data: list[str] = []
+    """Untracked files that commands train on. Workspaces get them from a fixed snapshot."""
     gates: list[Command | Gate] = []
     """Commands that have to pass."""
     same_output: list[Command] = []
@@ -207,6 +244,8 @@ class Definition(Section, frozen=True, kw_only=True):
     """`planned` adds research, plans and a critic."""
     families: list[str] = []
     """The approaches to which candidates are steered."""
+    tune: Tune = field(default_factory=Tune)
+    cluster: Cluster = field(default_factory=Cluster)
     schedule: Schedule = field(default_factory=Schedule)
     limits: Limits = field(default_factory=Limits)
     land: Land = field(default_factory=Land)

@@ -19,7 +19,7 @@ from automaton.system.files import write_atomic
 Raw = dict[str, Any]
 SIZE_LIMIT = 2**20
 # One item may stand in place of a list.
-_LISTS = ("setup", "copy", "gates", "same_output", "guards", "allow", "sealed", "families")
+_LISTS = ("setup", "copy", "data", "gates", "same_output", "guards", "allow", "sealed", "families")
 
 
 def read_raw(path: Path) -> Raw:

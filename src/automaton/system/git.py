@@ -3,7 +3,8 @@
 import os
 import shlex
 import tempfile
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
@@ -35,6 +36,17 @@ _OVERRIDES = (
 )
 OWN_INDEX = tuple(word for setting in _OVERRIDES for word in ("-c", setting))
 """Options for git when it works on an index of Automaton's own."""
+_DIVERSIONS: dict[Path, dict[str, str]] = {}
+
+
+@contextmanager
+def diverted(root: Path, git_dir: Path) -> Iterator[None]:
+    """For a dry run: in every thread, git uses `git_dir` in place of the repository at `root`."""
+    _DIVERSIONS[root] = {"GIT_DIR": str(git_dir), "GIT_WORK_TREE": str(root)}
+    try:
+        yield
+    finally:
+        del _DIVERSIONS[root]
 
 
 def run_git(
@@ -55,7 +67,7 @@ def run_git(
     result = process.run(
         ["git", "-c", "gc.auto=0", "-c", "maintenance.auto=false", *arguments],
         cwd=folder,
-        env={**environment, **(env or {})},
+        env={**environment, **_DIVERSIONS.get(folder, {}), **(env or {})},
         stdin=stdin,
         timeout=timeout,
         limit=_OUTPUT_LIMIT,

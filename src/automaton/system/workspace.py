@@ -105,7 +105,9 @@ class Workspace:
             Workspace(module, self.folder / name, self.tree / path)._check_out(commit, ())
 
     def _make_throwaway(self, head: str, excluded: Collection[str]) -> None:
-        refs = self.repo.git("show-ref", "--tags", check=False).stdout
+        tags = self.repo.git("show-ref", "--tags", check=False).stdout.splitlines(keepends=True)
+        # A build may take its version from the nearest tag, and a run's tags are no versions.
+        refs = b"".join(tag for tag in tags if b" refs/tags/automaton/" not in tag)
         settings = f"[user]\nname = {FALLBACK_NAME}\nemail = {FALLBACK_EMAIL}\n[gc]\nauto = 0\n"
         if object_format := self.repo.config.get("extensions.objectformat"):
             settings += "[core]\nrepositoryformatversion = 1\n"
