@@ -8,7 +8,7 @@ from msgspec import field
 from automaton import paths
 from automaton.errors import AutomatonError
 from automaton.loops import schema
-from automaton.loops.definition import AgentName, Section
+from automaton.loops.definition import AgentName, Amount, Count, Section
 from automaton.system.files import write_atomic
 
 
@@ -17,10 +17,20 @@ class DefaultAgent(Section, frozen=True):
     """The agent of every loop that names none."""
 
 
+class MachineLimits(Section, frozen=True):
+    usd_per_day: Amount | None = None
+    """The most money in a day, for all loops together."""
+    tokens_per_day: Count | None = None
+    """The most tokens in a day, for all loops together."""
+    calls_per_day: Count | None = None
+    """The most agent calls in a day, for all loops together."""
+
+
 class Config(Section, frozen=True):
     version: Literal[1] = 1
     """The version of this format."""
     agent: DefaultAgent = field(default_factory=DefaultAgent)
+    limits: MachineLimits = field(default_factory=MachineLimits)
 
 
 def config_file() -> Path:

@@ -34,8 +34,12 @@ class AgentSettings(Section, frozen=True):
     """How many turns one call may take."""
     env: list[str] = []
     """The names of variables to pass to the agent."""
-    prices: dict[str, Amount] = {}
-    """USD for a million tokens, by kind of token."""
+    prices: dict[Literal["input", "output", "cache_read", "cache_write"], Amount] = {}
+    """USD for a million tokens, by kind. Cached ones cost as much as `input` unless priced."""
+    start_seconds: Seconds = 120
+    """How long an agent CLI may take to give its first sign of life."""
+    overage: bool = False
+    """Whether to go on when a subscription's allowance is used up and further use is paid."""
 
 
 class Gate(Section, frozen=True):

@@ -89,6 +89,10 @@ def _problems(definition: Definition, name: str) -> Iterable[str]:
         yield f"name is {definition.name!r}, but the loop is called {name!r}"
     if definition.agent.name == "command" and not definition.agent.command:
         yield "agent.name is command, so agent.command is needed"
+    if definition.agent.prices and not {"input", "output"} <= definition.agent.prices.keys():
+        yield "agent.prices needs both input and output"
+    if any(not re.fullmatch(r"[A-Za-z_]\w*", name) for name in definition.agent.env):
+        yield "agent.env takes the names of variables, never their values"
     if definition.schedule.window and not parse_window(definition.schedule.window):
         yield "schedule.window has to be two different times of day, such as 22:00-07:00"
     if any(not guard.command for guard in definition.guards):
