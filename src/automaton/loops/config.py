@@ -1,9 +1,9 @@
 """`config.toml`: the user's defaults for every loop on this machine."""
 
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from msgspec import field
+from msgspec import Meta, field
 
 from automaton import paths
 from automaton.errors import AutomatonError
@@ -26,11 +26,21 @@ class MachineLimits(Section, frozen=True):
     """The most agent calls in a day, for all loops together."""
 
 
+class Notify(Section, frozen=True):
+    urls: list[str] = []
+    """Where notifications go, as apprise addresses. With none, nothing is sent."""
+    events: tuple[Literal["landing", "halt", "digest"], ...] = ("landing", "halt", "digest")
+    """What is sent."""
+    digest_at: Annotated[str, Meta(pattern=r"^([01]?\d|2[0-3]):[0-5]\d$")] = "08:00"
+    """The local time of the morning digest."""
+
+
 class Config(Section, frozen=True):
     version: Literal[1] = 1
     """The version of this format."""
     agent: DefaultAgent = field(default_factory=DefaultAgent)
     limits: MachineLimits = field(default_factory=MachineLimits)
+    notify: Notify = field(default_factory=Notify)
 
 
 def config_file() -> Path:

@@ -152,6 +152,10 @@ class Land(Section, frozen=True):
     """Keep one pull request up to date."""
     issues: bool = False
     """Open an issue for each task and each run."""
+    remote: Annotated[str, Meta(pattern=r"^\w[\w./-]*$")] = "origin"
+    """The git remote to push to. Approving the loop confirms its address."""
+    repository: Annotated[str, Meta(pattern=r"^([\w.:-]+/)?\w[\w.-]*/[\w.-]+$")] | None = None
+    """The repository on GitHub, as `[HOST/]OWNER/NAME`. The default is that of the remote."""
 
 
 class Watch(Section, frozen=True):

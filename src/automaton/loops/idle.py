@@ -20,6 +20,10 @@ def is_idle(arguments: list[str]) -> bool:
             written = os.fstat(file.fileno()).st_mtime
         if state["in_flight"] or state["landing"]:
             return False
+        # This file's time is when a digest, or another try at a delivery, is due.
+        outbound = os.path.join(folder, ".outbound-due")
+        if os.path.exists(outbound) and os.stat(outbound).st_mtime <= time.time():
+            return False
         edited = os.stat(os.path.join(folder, "loop.json")).st_mtime
         waiting = edited <= written <= time.time() < state["due_at"]
         return bool(waiting or state["status"] in ("paused", "halted"))
