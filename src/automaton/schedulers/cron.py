@@ -1,17 +1,20 @@
 """cron. The table is handled as bytes, because a parser that rewrites it damages others' lines."""
 
+import getpass
 import os
 import shlex
-import shutil
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
 
 from automaton import paths
 from automaton.errors import AutomatonError
 from automaton.schedulers.cadence import firing_minutes, step_minutes
-from automaton.schedulers.protocol import Job
+from automaton.schedulers.control import control, missing
+from automaton.schedulers.protocol import PROBE, Job
 from automaton.system import process
 from automaton.system.files import locked, write_atomic
-from automaton.system.process import Result
 
 _LONGEST_COMMAND = 998
 _DAEMONS = ("cron", "crond", "cronie", "fcron")
@@ -19,9 +22,17 @@ _DAEMONS = ("cron", "crond", "cronie", "fcron")
 
 class Cron:
     name = "cron"
+    stub_suffix = ".sh"
 
     def problem(self) -> str | None:
-        return None if shutil.which("crontab") else "there is no crontab command (install cron)"
+        return (absent := missing("crontab")) and f"{absent} (install cron)"
+
+    def caveat(self) -> str | None:
+        if sys.platform == "darwin":
+            return "cron cannot reach logins in the keychain. Prefer `--scheduler launchd`."
+        if not _daemon_runs():
+            return "No cron daemon seems to be running. Start it: `sudo service cron start`."
+        return None
 
     def render(self, job: Job) -> str:
         from crontab import CronItem
@@ -38,15 +49,25 @@ class Cron:
             )
         return line
 
-    def install(self, job: Job) -> list[str]:
+    def install(self, job: Job) -> None:
         line = os.fsencode(self.render(job))
         _update(lambda table: splice(table, job, line))
-        if _daemon_runs():
-            return []
-        return ["No cron daemon seems to be running. Start it: `sudo service cron start`."]
+
+    def holds(self, job: Job) -> bool:
+        lines = (line.strip() for line in _table().split(b"\n"))
+        ending = f"# {_marker(job)}".encode()
+        return any(line.endswith(ending) and not line.startswith(b"#") for line in lines)
 
     def remove(self, job: Job) -> bool:
-        return _update(lambda table: splice(table, job, b""))
+        return not missing("crontab") and _update(lambda table: splice(table, job, b""))
+
+    @contextmanager
+    def probing(self, job: Job) -> Iterator[None]:
+        """cron cannot be told to fire now, so the stub gets the variables that cron would give."""
+        bare = {"HOME": str(Path.home()), "LOGNAME": getpass.getuser()}
+        bare |= {"PATH": "/usr/bin:/bin", "SHELL": "/bin/sh"}
+        with process.alongside(["/bin/sh", str(job.stub), PROBE], env=bare):
+            yield
 
 
 def _marker(job: Job) -> str:
@@ -73,30 +94,29 @@ def splice(table: bytes, job: Job, entry: bytes) -> bytes:
     return b"".join(kept) + (b"\n" if entry and last else b"") + entry
 
 
+def _table() -> bytes:
+    listed = control("crontab", "-l")
+    if not listed.ok and not (listed.code == 1 and "no crontab for" in listed.err):
+        raise AutomatonError(
+            f"Your crontab was left alone, because `crontab -l` {listed.explain()}",
+            "Make `crontab -l` work, or choose another --scheduler.",
+        )
+    return listed.stdout if listed.ok else b""
+
+
 def _update(change: Callable[[bytes], bytes]) -> bool:
     with locked(paths.state_dir() / "crontab.lock"):
-        listed = _crontab("-l")
-        if not listed.ok and not (listed.code == 1 and "no crontab for" in listed.err):
-            raise AutomatonError(
-                f"Your crontab was left alone, because `crontab -l` {listed.explain()}",
-                "Make `crontab -l` work, or choose another --scheduler.",
-            )
-        table = listed.stdout if listed.ok else b""
+        table = _table()
         if (wanted := change(table)) == table:
             return False
         backup = paths.state_dir() / "crontab.backup"
         write_atomic(backup, table)
-        if not (written := _crontab("-", wanted)).ok:
+        if not (written := control("crontab", "-", stdin=wanted)).ok:
             raise AutomatonError(
                 f"The new table was refused: `crontab -` {written.explain()}",
                 f"Mend that and try again. Your table as it was is in {backup}.",
             )
         return True
-
-
-def _crontab(argument: str, table: bytes = b"") -> Result:
-    environment = {**os.environ, "LC_ALL": "C"}
-    return process.run(["crontab", argument], stdin=table, env=environment, timeout=60, limit=2**28)
 
 
 def _daemon_runs() -> bool:

@@ -1,13 +1,21 @@
 """Putting a loop on a scheduler and taking it off."""
 
+import os
+import sys
 import time
+from collections.abc import Mapping
+from contextlib import AbstractContextManager, suppress
+from pathlib import Path
 
 from automaton.errors import AutomatonError
 from automaton.loops import store
 from automaton.loops.loop import Loop
 from automaton.loops.register import register
+from automaton.schedulers.control import put
 from automaton.schedulers.cron import Cron
+from automaton.schedulers.launchd import Launchd
 from automaton.schedulers.protocol import Job, Scheduler
+from automaton.schedulers.schtasks import Schtasks
 from automaton.schedulers.standing import (
     Scheduled,
     heartbeat_file,
@@ -15,51 +23,149 @@ from automaton.schedulers.standing import (
     scheduled,
     trouble_file,
 )
-from automaton.schedulers.stub import stub_file, write_stub
+from automaton.schedulers.stub import stub_file, terminal_variables, write_stub
+from automaton.schedulers.systemd import Systemd
+from automaton.system.files import locked
 
-SCHEDULERS: dict[str, Scheduler] = {"cron": Cron()}
+SCHEDULERS: dict[str, Scheduler] = {
+    scheduler.name: scheduler for scheduler in (Cron(), Systemd(), Launchd(), Schtasks())
+}
+_BEST_FIRST = {"darwin": ("launchd", "cron"), "win32": ("schtasks",)}
+_ELSEWHERE = ("systemd", "cron")
+_GUARDED_ON_MACOS = ("Desktop", "Documents", "Downloads", "Library/Mobile Documents")
+
+
+def native_schedulers() -> list[Scheduler]:
+    return [SCHEDULERS[name] for name in _BEST_FIRST.get(sys.platform, _ELSEWHERE)]
 
 
 def choose_scheduler(loop: Loop, name: str | None) -> Scheduler:
     """The one that is named, else the one that the loop is on, else the best that works here."""
     current = scheduled(loop)
     name = name or (current.scheduler if current else None)
-    problems = []
-    for scheduler in [SCHEDULERS[name]] if name else SCHEDULERS.values():
-        if (problem := scheduler.problem()) is None:
+    problems, usable = [], []
+    for scheduler in [SCHEDULERS[name]] if name else native_schedulers():
+        if problem := scheduler.problem():
+            problems.append(problem)
+        elif name or not scheduler.caveat():
             return scheduler
-        problems.append(problem)
+        else:
+            usable.append(scheduler)
+    if usable:
+        return usable[0]
     raise AutomatonError(
         f"{loop.name} cannot be scheduled: {'; '.join(problems)}.",
-        f"Mend that, then run {loop.command('install-schedule')}.",
+        f"Mend that, then run {loop.command('install-schedule')}, or add another --scheduler.",
     )
 
 
-def job_of(loop: Loop, interval: int) -> Job:
-    return Job(loop.key, stub_file(loop), interval)
+def job_of(loop: Loop, scheduler: Scheduler, interval: int) -> Job:
+    return Job(loop.key, stub_file(loop, scheduler.stub_suffix), interval)
 
 
 def install_schedule(loop: Loop, scheduler: Scheduler, interval: int) -> list[str]:
-    """Returns warnings."""
-    before = scheduled(loop)
+    """Leave the loop with one unit, on `scheduler`. Returns warnings, each with its remedy."""
     register(loop)
-    write_stub(loop)
-    try:
-        warnings = scheduler.install(job_of(loop, interval))
-    except AutomatonError:
-        if not before:
-            stub_file(loop).unlink()
-        raise
-    if not before or (before.scheduler, before.interval) != (scheduler.name, interval):
-        store.write(schedule_file(loop), Scheduled(scheduler.name, interval, time.time()))
-    return warnings
+    with _scheduling(loop):
+        warnings = _install(loop, scheduler, interval, terminal_variables())
+    return [*warnings, *caveats(loop, scheduler)]
+
+
+def mend_schedule(loop: Loop) -> None:
+    """Rewrite a scheduled loop's stub and unit in this release's way.
+
+    The stub keeps its variables, because an update may be running under another PATH.
+    """
+    if not scheduled(loop):
+        return
+    with _scheduling(loop):
+        if current := scheduled(loop):
+            kept = {name: os.fsdecode(value) for name, value in current.variables.items()}
+            scheduler = SCHEDULERS[current.scheduler]
+            _install(loop, scheduler, current.interval, kept or terminal_variables())
 
 
 def uninstall_schedule(loop: Loop) -> bool:
     """Say whether there was a schedule."""
-    if not (current := scheduled(loop)):
+    if not (holders := _holders(loop)):
         return False
-    SCHEDULERS[current.scheduler].remove(job_of(loop, current.interval))
-    for path in (stub_file(loop), heartbeat_file(loop), trouble_file(loop), schedule_file(loop)):
-        path.unlink(missing_ok=True)
+    with _scheduling(loop):
+        for scheduler in holders:
+            _withdraw(loop, scheduler, keep=None)
+        for path in (heartbeat_file(loop), trouble_file(loop), schedule_file(loop)):
+            path.unlink(missing_ok=True)
     return True
+
+
+def caveats(loop: Loop, scheduler: Scheduler) -> list[str]:
+    """Why the loop's ticks may not come, though its unit is in place."""
+    found = list(filter(None, [scheduler.caveat()]))
+    on_macos = sys.platform == "darwin" or scheduler.name == "launchd"
+    for name in _GUARDED_ON_MACOS if on_macos else ():
+        if loop.project.is_relative_to(Path.home().resolve() / name):
+            found.append(
+                f"macOS keeps scheduled jobs out of ~/{name}. Move the project to a folder such as "
+                f"~/code, or give /bin/sh Full Disk Access. Check with {loop.command('doctor')}."
+            )
+    return found
+
+
+def _scheduling(loop: Loop) -> AbstractContextManager[None]:
+    return locked(loop.private / "schedule.lock")
+
+
+def _install(
+    loop: Loop, scheduler: Scheduler, interval: int, variables: Mapping[str, str]
+) -> list[str]:
+    before = scheduled(loop)
+    staying = SCHEDULERS[before.scheduler] if before else None
+    job = job_of(loop, scheduler, interval)
+    scheduler.render(job)
+    write_stub(loop, scheduler.stub_suffix, variables)
+    put(_claim(loop, scheduler), b"")
+    try:
+        scheduler.install(job)
+    except AutomatonError:
+        if scheduler is not staying:
+            with suppress(AutomatonError):
+                scheduler.remove(job)
+            _forget(loop, scheduler, keep=staying)
+        raise
+    others = [other for other in _holders(loop) if other is not scheduler]
+    same = before and (before.scheduler, before.interval) == (scheduler.name, interval)
+    since = before.since if before and same else time.time()
+    encoded = {name: os.fsencode(value) for name, value in variables.items()}
+    if (after := Scheduled(scheduler.name, interval, since, encoded)) != before:
+        store.write(schedule_file(loop), after)
+    warnings = []
+    for other in others:
+        try:
+            _withdraw(loop, other, keep=scheduler)
+        except AutomatonError as error:
+            warnings.append(f"The old {other.name} unit is still there. {error}")
+    return warnings
+
+
+def _claim(loop: Loop, scheduler: Scheduler) -> Path:
+    """Made before a unit and removed after it, so that no kill leaves one that nobody knows of."""
+    return loop.private / f"unit-on-{scheduler.name}"
+
+
+def _holders(loop: Loop) -> list[Scheduler]:
+    current = scheduled(loop)
+    return [
+        scheduler
+        for scheduler in SCHEDULERS.values()
+        if _claim(loop, scheduler).exists() or (current and current.scheduler == scheduler.name)
+    ]
+
+
+def _withdraw(loop: Loop, scheduler: Scheduler, keep: Scheduler | None) -> None:
+    scheduler.remove(job_of(loop, scheduler, interval=0))
+    _forget(loop, scheduler, keep)
+
+
+def _forget(loop: Loop, scheduler: Scheduler, keep: Scheduler | None) -> None:
+    if not keep or keep.stub_suffix != scheduler.stub_suffix:
+        stub_file(loop, scheduler.stub_suffix).unlink(missing_ok=True)
+    _claim(loop, scheduler).unlink(missing_ok=True)

@@ -2,53 +2,68 @@
 
 import getpass
 import os
-import shlex
+import re
+from collections.abc import Mapping
 from pathlib import Path
 
 from automaton import paths
 from automaton.loops.idle import FOLDER_VARIABLE
 from automaton.loops.loop import Loop
-from automaton.schedulers.standing import heartbeat_file, trouble_file
+from automaton.schedulers.control import put
+from automaton.schedulers.protocol import PROBE
+from automaton.schedulers.rendering import render_unit
+from automaton.schedulers.standing import heartbeat_file, probe_file, trouble_file
 from automaton.system.environment import toolchain_variables
-from automaton.system.files import write_atomic
 from automaton.system.own_command import own_command
+from automaton.system.secrets import is_secret_name
+
+# Where git and the agents find their settings and logins, and the way out to the network.
+_CARRIED = re.compile(
+    r"XDG_(CONFIG|DATA|STATE|CACHE)_HOME|GIT_CONFIG_(GLOBAL|SYSTEM|NOSYSTEM)|GNUPGHOME|GH_CONFIG_DIR"
+    r"|CLAUDE_CONFIG_DIR|CODEX_HOME|GEMINI_CLI_HOME|PI_CODING_AGENT_DIR|OPENCODE_CONFIG(_DIR)?"
+    r"|(?i:(https?|all|no)_proxy)"
+)
+_PASSWORD_IN_ADDRESS = re.compile(r":[^/@]*@")
 
 
-def stub_file(loop: Loop) -> Path:
-    return loop.private / "automaton-loop-tick.sh"
+def stub_file(loop: Loop, suffix: str) -> Path:
+    return loop.private / f"automaton-loop-tick{suffix}"
 
 
-def render_unit(name: str, **values: object) -> str:
-    import jinja2
-
-    jinja = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).with_name("units")),
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        keep_trailing_newline=True,
-    )
-    jinja.filters["sh"] = lambda value: shlex.quote(str(value))
-    return jinja.get_template(name).render(values)
-
-
-def write_stub(loop: Loop) -> None:
+def terminal_variables() -> dict[str, str]:
+    """What the user's terminal has and a scheduler lacks. No secret is among it."""
+    folders = (folder.strip('"') for folder in os.get_exec_path())
+    carried = {
+        name: value
+        for name, value in os.environ.items()
+        if _CARRIED.fullmatch(name) and not _PASSWORD_IN_ADDRESS.search(value)
+    }
     variables = {
         "HOME": str(Path.home()),
         "USER": getpass.getuser(),
-        "PATH": os.pathsep.join(
-            folder for folder in os.get_exec_path() if Path(folder).is_absolute()
-        ),
+        "PATH": os.pathsep.join(dict.fromkeys(f for f in folders if Path(f).is_absolute())),
         **toolchain_variables(),
-        **paths.pinned(),
-        FOLDER_VARIABLE: str(loop.folder),
+        **carried,
     }
+    return {
+        name: value
+        for name, value in variables.items()
+        if name.isidentifier() and not is_secret_name(name)
+    }
+
+
+def write_stub(loop: Loop, suffix: str, variables: Mapping[str, str]) -> None:
+    target = [loop.name, "--project", loop.project]
     text = render_unit(
-        "tick.sh.j2",
-        variables=variables,
-        command=[*own_command(), "--tick", loop.name, "--project", loop.project, "--scheduled"],
+        f"tick{suffix}.j2",
+        variables={**variables, **paths.pinned(), FOLDER_VARIABLE: loop.folder},
+        tick=[*own_command(), "--tick", *target, "--scheduled"],
         heartbeat=heartbeat_file(loop),
         trouble=trouble_file(loop),
+        probe_word=PROBE,
+        probe=[*own_command(), "--doctor", *target, "--probe"],
+        findings=probe_file(loop, "json"),
+        probe_log=probe_file(loop, "log"),
+        probe_end=probe_file(loop, "end"),
     )
-    stub, content = stub_file(loop), os.fsencode(text)
-    if not stub.exists() or stub.read_bytes() != content:
-        write_atomic(stub, content, mode=0o700)
+    put(stub_file(loop, suffix), os.fsencode(text), mode=0o700)

@@ -1,19 +1,28 @@
 """The one place that starts a process: with a deadline, its own group and bounded output."""
 
 import os
-import signal
 import subprocess
+import sys
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
 from automaton.errors import AutomatonError
-from automaton.system.scope import Scope
+from automaton.system.scope import MARKER, Scope
 from automaton.system.text import duration, tail
+
+if sys.platform == "win32":
+    from automaton.system.windows_group import Group
+
+    _OWN_SESSION = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
+else:
+    from automaton.system.posix_group import Group
+
+    _OWN_SESSION = 0
 
 OUTPUT_LIMIT = 8 * 2**20
 _LONGEST_LINE = 4 * 2**20
@@ -85,31 +94,31 @@ class _Reader(threading.Thread):
 class _Child:
     """A started process. A thread waits for it, so that its end is seen at once."""
 
-    def __init__(self, popen: "subprocess.Popen[bytes]") -> None:
-        self.popen = popen
+    def __init__(
+        self, argv: Sequence[str], cwd: Path | None, env: Mapping[str, str] | None, fed: bool
+    ) -> None:
+        try:
+            self.group = Group(argv, cwd, env, subprocess.PIPE if fed else subprocess.DEVNULL)
+        except OSError as error:
+            raise _cannot_run(argv[0], error) from error
+        self.popen = self.group.leader
         self.started = time.monotonic()
         self.wall = self.cpu = 0.0
         self.exited = threading.Event()
         threading.Thread(target=self._reap, daemon=True).start()
 
     def _reap(self) -> None:
-        _, status, usage = os.wait4(self.popen.pid, 0)
+        self.cpu = self.group.wait()
         self.wall = time.monotonic() - self.started
-        self.cpu = usage.ru_utime + usage.ru_stime
-        self.popen.returncode = os.waitstatus_to_exitcode(status)
         self.exited.set()
 
     def end(self) -> None:
         """End the whole group: politely if its leader still runs, and then for certain."""
         if not self.exited.is_set():
-            self._signal(signal.SIGTERM)
+            self.group.terminate()
             self.exited.wait(_GRACE_SECONDS)
-        self._signal(signal.SIGKILL)
+        self.group.kill()
         self.exited.wait()
-
-    def _signal(self, number: int) -> None:
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(self.popen.pid, number)
 
 
 def run(
@@ -122,19 +131,21 @@ def run(
     limit: int = OUTPUT_LIMIT,
     scope: Scope | None = None,
     on_line: Callable[[str], None] | None = None,
+    on_error_line: Callable[[str], None] | None = None,
     until: Callable[[], bool] | None = None,
 ) -> Result:
     """Run `argv` to its end, and end whatever it leaves behind in its group.
 
-    `on_line` gets each line of stdout, in another thread. `until` is polled, and ends the process
-    early when it holds. With a `scope`, its deadline and its request to stop raise.
+    `on_line` gets each line of stdout and `on_error_line` each of stderr, in other threads. `until`
+    is polled, and ends the process early when it holds. With a `scope`, its deadline and its
+    request to stop raise.
     """
     if scope:
         scope.check()
-    popen = _start(argv, cwd, env, bool(stdin))
-    child = _Child(popen)
+    child = _Child(argv, cwd, env, bool(stdin))
+    popen = child.popen
     assert popen.stdout and popen.stderr
-    out, err = _Reader(popen.stdout, limit, on_line), _Reader(popen.stderr, limit, None)
+    out, err = _Reader(popen.stdout, limit, on_line), _Reader(popen.stderr, limit, on_error_line)
     if popen.stdin:
         threading.Thread(target=_feed, args=(popen.stdin, stdin), daemon=True).start()
     try:
@@ -150,24 +161,52 @@ def run(
     return Result(popen.returncode, stdout, stderr, child.wall, child.cpu, timed_out, out.truncated)
 
 
-def _start(
-    argv: Sequence[str], cwd: Path | None, env: Mapping[str, str] | None, fed: bool
-) -> "subprocess.Popen[bytes]":
+@contextmanager
+def alongside(argv: Sequence[str], env: Mapping[str, str] | None = None) -> Iterator[None]:
+    """Let `argv` run until the block ends, and drop what it prints.
+
+    Its stdin stays open and silent, so one that waits for the end of it cannot outlive a kill.
+    """
+    child = _Child(argv, None, env, fed=True)
+    assert child.popen.stdin and child.popen.stdout and child.popen.stderr
+    for pipe in (child.popen.stdout, child.popen.stderr):
+        _Reader(pipe, 1024, None)
     try:
-        return subprocess.Popen(
-            argv,
-            cwd=cwd,
-            env=env,
-            stdin=subprocess.PIPE if fed else subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            start_new_session=True,
-        )
-    except OSError as error:
-        raise AutomatonError(
-            f"Cannot run {argv[0]}: {error.strerror} ({error.filename}).",
-            f"Check that {argv[0]} is installed and on PATH, and that its folder can be read.",
-        ) from error
+        yield
+    finally:
+        child.popen.stdin.close()
+        child.end()
+
+
+def detach(argv: Sequence[str], output: Path | None = None) -> int:
+    """Start a process that outlives this one and its terminal, and return its id.
+
+    All that it prints is added to `output`. It has to bound its own time.
+    """
+    env = {name: value for name, value in os.environ.items() if name != MARKER}
+    with (output or Path(os.devnull)).open("ab") as sink:
+        try:
+            popen = subprocess.Popen(
+                argv,
+                env=env,
+                stdin=subprocess.DEVNULL,
+                stdout=sink,
+                stderr=sink,
+                start_new_session=True,
+                creationflags=_OWN_SESSION,
+            )
+        except OSError as error:
+            raise _cannot_run(argv[0], error) from error
+    # It leaves no zombie behind in a caller that lives on.
+    threading.Thread(target=popen.wait, daemon=True).start()
+    return popen.pid
+
+
+def _cannot_run(program: str, error: OSError) -> AutomatonError:
+    return AutomatonError(
+        f"Cannot run {program}: {error.strerror} ({error.filename or program}).",
+        f"Check that {program} is installed and on PATH, and that its folder can be read.",
+    )
 
 
 def _feed(pipe: IO[bytes], content: bytes) -> None:

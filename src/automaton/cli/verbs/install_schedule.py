@@ -2,10 +2,18 @@ import click
 
 from automaton.cli.options import json_option, takes_loop
 from automaton.cli.output import emit, report, warn
+from automaton.errors import AutomatonError
 from automaton.loops.lifecycle import configure_loop
 from automaton.loops.loop import Loop
 from automaton.loops.loop_json import load_definition
-from automaton.schedulers.schedule import SCHEDULERS, choose_scheduler, install_schedule, job_of
+from automaton.schedulers.protocol import Scheduler
+from automaton.schedulers.schedule import (
+    SCHEDULERS,
+    choose_scheduler,
+    install_schedule,
+    job_of,
+    native_schedulers,
+)
 from automaton.system.text import duration
 
 
@@ -27,8 +35,8 @@ def command(
     stored = load_definition(loop).schedule.interval_seconds
     interval = interval or stored
     if only_print:
-        scheduler = SCHEDULERS[kind] if kind else choose_scheduler(loop, None)
-        unit = scheduler.render(job_of(loop, interval))
+        scheduler = SCHEDULERS[kind] if kind else _likeliest(loop)
+        unit = scheduler.render(job_of(loop, scheduler, interval))
         if as_json:
             emit({"scheduler": scheduler.name, "unit": unit})
         else:
@@ -43,3 +51,11 @@ def command(
     facts = {"name": loop.name, "scheduler": scheduler.name, "interval_seconds": interval}
     text = f"{loop.name} ticks every {duration(max(interval, 60))}, by {scheduler.name}."
     report(as_json, facts | {"warnings": warnings}, text)
+
+
+def _likeliest(loop: Loop) -> Scheduler:
+    """Printing works even on a machine that has no scheduler."""
+    try:
+        return choose_scheduler(loop, None)
+    except AutomatonError:
+        return native_schedulers()[-1]
