@@ -1,0 +1,211 @@
+"""What the agents have spent, by local day, and the caps on it.
+
+A call is booked before it starts and again as its usage streams in, so a kill hides nothing. The
+ledger is one file a day for the whole machine, outside every project, and outlives a deleted loop.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import date, datetime, time, timedelta
+from pathlib import Path
+
+from msgspec import Struct, structs
+
+from automaton import paths
+from automaton.loops import store
+from automaton.loops.config import MachineLimits, config_file, load_config
+from automaton.loops.definition import Definition, Limits
+from automaton.loops.loop import Loop
+from automaton.loops.records import Cost, Skip
+from automaton.system.files import locked
+from automaton.system.text import counted
+
+UNPRICED_CALLS = 24
+"""The daily cap on an agent CLI's calls of unknown cost, unless `calls_per_day` is set."""
+_KEPT_DAYS = 400
+
+
+class Spent(Struct, frozen=True):
+    """`usd` and `tokens` are what is known. With `unknown_calls`, the true sum is higher."""
+
+    usd: float = 0
+    tokens: int = 0
+    calls: int = 0
+    unknown_calls: int = 0
+    unpriced_tokens: int = 0
+    """The part of `tokens` that `usd` does not cover."""
+
+    @classmethod
+    def of(cls, cost: Cost) -> "Spent":
+        tokens, unknown = cost.tokens or 0, cost.usd is None
+        return cls(cost.usd or 0, tokens, 1, int(unknown), tokens if unknown else 0)
+
+    def plus(self, other: "Spent", sign: int = 1) -> "Spent":
+        pairs = zip(structs.astuple(self), structs.astuple(other), strict=True)
+        return Spent(*(round(mine + sign * theirs, 9) for mine, theirs in pairs))
+
+    @property
+    def presumed_usd(self) -> float:
+        """What the unpriced tokens, such as a killed call's, come to at the day's own rate."""
+        priced = self.tokens - self.unpriced_tokens
+        return self.usd * self.unpriced_tokens / priced if priced > 0 else 0
+
+    def describe(self) -> str:
+        """Such as `$1.20 and 2 calls of unknown cost, 80,000 tokens, 5 calls`."""
+        known = [f"${self.usd:.2f}"] if self.calls > self.unknown_calls or not self.calls else []
+        unknown = [f"{counted(self.unknown_calls, 'call')} of unknown cost"]
+        parts = [" and ".join(known + (unknown if self.unknown_calls else []))]
+        parts += [counted(self.tokens, "token")] if self.tokens else []
+        return ", ".join(parts + ([counted(self.calls, "call")] if known else []))
+
+
+class Day(store.Stored):
+    loops: dict[str, Spent] = {}
+
+    def of(self, loop: Loop) -> Spent:
+        return self.loops.get(loop.key, Spent())
+
+    @property
+    def total(self) -> Spent:
+        total = Spent()
+        for spent in self.loops.values():
+            total = total.plus(spent)
+        return total
+
+
+@dataclass(frozen=True)
+class Cap:
+    """One daily cap, and how much of it is used."""
+
+    key: str
+    limit: float
+    used: float
+    owner: str
+    remedy: str
+
+    def refusal(self, ending: str = "") -> Skip:
+        if self.key == "usd_per_day":
+            amounts = f"${self.used:,.2f} of its ${self.limit:,.2f}"
+        else:
+            amounts = f"{self.used:,.0f} of its {self.limit:,.0f} {self.key.partition('_')[0]}"
+        return Skip(
+            "budget",
+            f"{ending}{self.owner} has used {amounts} for today (limits.{self.key}).\n"
+            f"It goes on tomorrow. {self.remedy}",
+        )
+
+
+def spent_today(loop: Loop, now: float) -> Spent:
+    return _read(_day_file(now)).of(loop)
+
+
+def machine_spent_today(now: float) -> Spent:
+    return _read(_day_file(now)).total
+
+
+def tomorrow(now: float) -> float:
+    """When the caps start afresh."""
+    return datetime.combine(date.fromtimestamp(now) + timedelta(days=1), time()).timestamp()
+
+
+def require_budget(loop: Loop, definition: Definition, now: float) -> None:
+    """Raise `Skip` if today has no room for another call."""
+    _require(_caps(loop, definition, load_config().limits, _read(_day_file(now))))
+
+
+class Booking:
+    """One call in the ledger. Making it raises `Skip` if a cap is reached."""
+
+    def __init__(self, loop: Loop, definition: Definition, now: float) -> None:
+        self._loop, self._definition = loop, definition
+        self._machine, self._file = load_config().limits, _day_file(now)
+        self._booked = Spent.of(Cost())
+        if not self._file.exists():
+            for old in sorted(self._file.parent.glob("*.json"))[:-_KEPT_DAYS]:
+                old.unlink(missing_ok=True)
+        with self._editing() as day:
+            _require(_caps(loop, definition, self._machine, day))
+            day.loops[loop.key] = day.of(loop).plus(self._booked)
+
+    def update(self, cost: Cost) -> None:
+        """Book what the call has cost so far, in place of what was booked for it."""
+        if (spent := Spent.of(cost)) != self._booked:
+            with self._editing() as day:
+                day.loops[self._loop.key] = day.of(self._loop).plus(self._booked, -1).plus(spent)
+            self._booked = spent
+
+    def cancel(self) -> None:
+        """Take back a call whose program never ran."""
+        with self._editing() as day:
+            day.loops[self._loop.key] = day.of(self._loop).plus(self._booked, -1)
+
+    def overrun(self) -> Cap | None:
+        """The cap on money or tokens that this call, with all others, has gone beyond."""
+        return next((cap for cap in self._running_caps() if cap.used > cap.limit), None)
+
+    def usd_left(self) -> float | None:
+        caps = [cap for cap in self._running_caps() if cap.key == "usd_per_day"]
+        return min((cap.limit - cap.used for cap in caps), default=None)
+
+    def _running_caps(self) -> list[Cap]:
+        # A call is not ended on a guess at its own cost: its tokens count, at no presumed price.
+        day, own = _read(self._file), self._booked.unpriced_tokens
+        day.loops[self._loop.key] = day.of(self._loop).plus(Spent(0, own, 0, 0, own), -1)
+        caps = _caps(self._loop, self._definition, self._machine, day, own)
+        return [cap for cap in caps if cap.key != "calls_per_day"]
+
+    @contextmanager
+    def _editing(self) -> Iterator[Day]:
+        with locked(self._file.with_name("lock")):
+            day = _read(self._file)
+            yield day
+            store.write(self._file, day)
+
+
+def _require(caps: list[Cap]) -> None:
+    for cap in caps:
+        if cap.used >= cap.limit:
+            raise cap.refusal()
+
+
+def _caps(
+    loop: Loop, definition: Definition, machine: MachineLimits, day: Day, more_tokens: int = 0
+) -> list[Cap]:
+    def change(key: str) -> str:
+        return f"To go on now: {loop.command('configure-loop', '--set', f'limits.{key}=N')}."
+
+    own, limits = day.of(loop), definition.limits
+    caps = [
+        Cap(key, limit, used, "The loop", change(key))
+        for key, limit, used in _uses(limits, [own], more_tokens)
+    ]
+    if limits.calls_per_day is None and definition.agent.name != "command":
+        owner = "With no price known, the loop"
+        remedy = f"Set agent.prices to count money instead. {change('calls_per_day')}"
+        caps.append(Cap("calls_per_day", UNPRICED_CALLS, own.unknown_calls, owner, remedy))
+    return caps + [
+        Cap(key, limit, used, "This machine", f"To go on now, raise that in {config_file()}.")
+        for key, limit, used in _uses(machine, list(day.loops.values()), more_tokens)
+    ]
+
+
+def _uses(
+    limits: Limits | MachineLimits, loops: list[Spent], more_tokens: int
+) -> list[tuple[str, float, float]]:
+    used = {
+        "usd_per_day": sum(spent.usd + spent.presumed_usd for spent in loops),
+        "tokens_per_day": sum(spent.tokens for spent in loops) + more_tokens,
+        "calls_per_day": sum(spent.calls for spent in loops),
+    }
+    set_limits = ((key, getattr(limits, key)) for key in used)
+    return [(key, limit, used[key]) for key, limit in set_limits if limit is not None]
+
+
+def _day_file(now: float) -> Path:
+    return paths.state_dir() / "spent" / f"{date.fromtimestamp(now)}.json"
+
+
+def _read(path: Path) -> Day:
+    """A damaged ledger raises: read as empty, it would lift the caps."""
+    return store.read(path, Day) or Day()
