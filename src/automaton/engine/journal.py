@@ -11,7 +11,7 @@ from automaton.loops.definition import Definition
 from automaton.loops.loop import Loop
 from automaton.loops.records import Candidate, Cost, Iteration, Verdict
 from automaton.loops.state import State, editing_state, load_state
-from automaton.loops.tally import tally
+from automaton.loops.tally import tally, tally_rollback
 from automaton.loops.tasks import Task, settle_task
 from automaton.system import files
 from automaton.system.git import Repo, run_git
@@ -116,7 +116,7 @@ def _count(state: State, definition: Definition, record: Iteration, is_new: bool
     if is_new or record.outcome == "landed":
         tally(state, definition, record)
     if record.outcome == "rolled-back":
-        state.rollbacks += 1
+        tally_rollback(state, definition, record)
     state.landing = None
     if is_new:
         state.in_flight = None

@@ -14,6 +14,8 @@ Positive = Annotated[int, Meta(ge=1)]
 Amount = Annotated[float, Meta(ge=0)]
 AgentName = Literal["claude", "codex", "pi", "opencode", "gemini", "command", "ruff", "tune"]
 
+FailureKind = Literal["bug", "timeout", "feature-gap", "other"]
+
 
 class Section(Struct, forbid_unknown_fields=True, omit_defaults=True, frozen=True):
     """A JSON object of the definition. The string after a key is its entry in the reference."""
@@ -163,11 +165,50 @@ class Watch(Section, frozen=True):
     """Run on what landed. A failure rolls it back."""
     minutes: Amount = 15
     """For how long it is repeated."""
+    interval_seconds: Seconds = 30
+    """The pause between two runs."""
+    timeout_seconds: Seconds = 300
+    """How long one run may take. A run that takes longer has failed."""
+    network: bool = True
+    """Whether it has the network, which it needs to reach a service."""
 
 
 class Healer(Section, frozen=True):
     every: Count = 5
     """Iterations between looks; 0 is off."""
+    max_tasks: Annotated[int, Meta(ge=0, le=20)] = 3
+    """The most tasks of the healer's that may be open or held at once."""
+
+
+class FailureRule(Section, frozen=True):
+    pattern: str
+    """A regular expression, searched for in the reported text."""
+    kind: FailureKind
+    """What a failure that matches is."""
+
+
+class Failures(Section, frozen=True):
+    threshold: Positive = 5
+    """How many reports in a row, with one signature, make a task."""
+    quiet_seconds: Annotated[float, Meta(ge=0, le=3600)] = 10
+    """How long the reports have to pause before a tick is triggered."""
+    trigger: bool = True
+    """Whether such a task triggers a tick. If not, it waits for the schedule."""
+    rules: list[FailureRule] = []
+    """Tried in order, before the built-in rules."""
+
+
+class Supervise(Section, frozen=True):
+    restarts: Positive = 5
+    """More restarts than this within `window_seconds` are a crash loop."""
+    window_seconds: Seconds = 60
+    """The time in which restarts are counted."""
+    landing_minutes: Amount = 15
+    """A crash loop reverts a landing that is younger than this."""
+    stop_seconds: Seconds = 10
+    """How long the service has to end before it is killed."""
+    read_traces: bool = True
+    """Whether a trace on stderr is reported even though the service lives on."""
 
 
 class SandboxSettings(Section, frozen=True):
@@ -259,6 +300,8 @@ class Definition(Section, frozen=True, kw_only=True):
     land: Land = field(default_factory=Land)
     watch: Watch = field(default_factory=Watch)
     healer: Healer = field(default_factory=Healer)
+    failures: Failures = field(default_factory=Failures)
+    supervise: Supervise = field(default_factory=Supervise)
     sandbox: SandboxSettings = field(default_factory=SandboxSettings)
 
     @property

@@ -99,11 +99,11 @@ def _problems(definition: Definition, name: str) -> Iterable[str]:
         yield "each of guards needs a command"
     if definition.base and definition.base == f"automaton/{name}":
         yield "base is the loop's own branch"
-    for metric in (definition.metric, *definition.guards):
+    for reader in (definition.metric, *definition.guards, *definition.failures.rules):
         try:
-            re.compile(metric.pattern or "")
+            re.compile(reader.pattern or "")
         except re.error as error:
-            yield f"the pattern {metric.pattern!r} is not a regular expression ({error})"
+            yield f"the pattern {reader.pattern!r} is not a regular expression ({error})"
 
 
 def with_settings(raw: Raw, settings: Iterable[str]) -> Raw:

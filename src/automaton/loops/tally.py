@@ -3,7 +3,7 @@
 from automaton.loops.definition import Definition
 from automaton.loops.records import Iteration
 from automaton.loops.state import State
-from automaton.system.text import one_line
+from automaton.system.text import counted, one_line
 
 BREAKAGES = ("gate", "sealed", "out-of-scope")
 
@@ -32,6 +32,18 @@ def tally(state: State, definition: Definition, iteration: Iteration) -> None:
     after = iteration.metric.after if iteration.metric else None
     if iteration.outcome == "landed" and state.status == "running" and reached(definition, after):
         state.status = "done"
+
+
+def tally_rollback(state: State, definition: Definition, iteration: Iteration) -> None:
+    state.rollbacks += 1
+    if state.status == "done":
+        # The target may have gone with it. If not, the next tick finds that out.
+        state.status = "running"
+    if state.rollbacks >= definition.limits.rollbacks:
+        state.halt(
+            f"It has had {counted(state.rollbacks, 'rollback')} (limits.rollbacks), the last of "
+            f"iteration {iteration.iteration}: {one_line(iteration.detail or '', 300)}"
+        )
 
 
 def reached(definition: Definition, value: float | None) -> bool:

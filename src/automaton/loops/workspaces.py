@@ -48,7 +48,7 @@ def prepare(context: Context, slot: str, commit: str, head: str | None = None) -
         network=settings.sandbox.network,
         writable=[(project / Path(p).expanduser()).resolve() for p in settings.sandbox.writable],
         lent=lent,
-        furnished=[*lent, *_copy(context, workspace, lent)],
+        furnished=[*lent, *copy_ignored(context, workspace, lent)],
     )
     if settings.setup and not (record and _restore(workspace, record)):
         record = _run_setup(context, shell, commit, head)
@@ -74,7 +74,7 @@ def _lend(context: Context, workspace: Workspace, slot: str) -> list[str]:
     return lent
 
 
-def _copy(context: Context, workspace: Workspace, lent: list[str]) -> list[str]:
+def copy_ignored(context: Context, workspace: Workspace, lent: list[str]) -> list[str]:
     if not context.definition.copy:
         return []
     patterns = [f"--exclude={pattern}" for pattern in context.definition.copy]
