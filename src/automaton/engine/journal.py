@@ -22,14 +22,18 @@ _KEPT_STARTS = 100
 
 
 def begin(loop: Loop, **facts: object) -> Iteration:
-    """Take the next number. Until `finish` says otherwise, the iteration was interrupted."""
+    """Take the next number, unless this tick has one, and add `facts` to the record.
+
+    Until `finish` says otherwise, the iteration was interrupted.
+    """
     with editing_state(loop) as state:
-        state.last_iteration = (state.last_iteration or _highest_used(loop)) + 1
-        state.recent_starts = [*state.recent_starts[1 - _KEPT_STARTS :], time.time()]
-        draft = Iteration(
-            iteration=state.last_iteration, outcome="interrupted", started=datetime.now(UTC)
-        )
-        state.in_flight = replace(draft, **facts)
+        if not state.in_flight:
+            state.last_iteration = (state.last_iteration or _highest_used(loop)) + 1
+            state.recent_starts = [*state.recent_starts[1 - _KEPT_STARTS :], time.time()]
+            state.in_flight = Iteration(
+                iteration=state.last_iteration, outcome="interrupted", started=datetime.now(UTC)
+            )
+        state.in_flight = replace(state.in_flight, **facts)
         return state.in_flight
 
 
@@ -107,7 +111,7 @@ def finish(loop: Loop, definition: Definition, record: Iteration) -> Iteration:
 
 def turn_away(loop: Loop, definition: Definition, verdict: Verdict, **facts: object) -> Iteration:
     """Record a tick that ended early, whether or not it had come as far as taking a number."""
-    if verdict.outcome != "skipped" and not load_state(loop).in_flight:
+    if verdict.outcome != "skipped":
         begin(loop, **facts)
     return finish(loop, definition, conclusion(loop, verdict))
 

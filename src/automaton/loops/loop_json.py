@@ -99,11 +99,12 @@ def _problems(definition: Definition, name: str) -> Iterable[str]:
         yield "each of guards needs a command"
     if definition.base and definition.base == f"automaton/{name}":
         yield "base is the loop's own branch"
-    for reader in (definition.metric, *definition.guards, *definition.failures.rules):
+    patterns = [metric.pattern for metric in (definition.metric, *definition.guards)]
+    for pattern in filter(None, [*patterns, *(rule.pattern for rule in definition.failures.rules)]):
         try:
-            re.compile(reader.pattern or "")
+            re.compile(pattern)
         except re.error as error:
-            yield f"the pattern {reader.pattern!r} is not a regular expression ({error})"
+            yield f"the pattern {pattern!r} is not a regular expression ({error})"
 
 
 def with_settings(raw: Raw, settings: Iterable[str]) -> Raw:
