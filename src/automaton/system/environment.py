@@ -11,6 +11,7 @@ from automaton.system.secrets import is_secret_name
 _ALWAYS = re.compile(
     r"LANG|LC_\w+|TZ|USER|LOGNAME|JAVA_HOME|GOROOT|GOFLAGS|CONDA_PREFIX|VIRTUAL_ENV|PYENV_VERSION"
     r"|RUSTUP_TOOLCHAIN|LD_LIBRARY_PATH|SDKROOT|DEVELOPER_DIR"
+    r"|CUDA_HOME|(CUDA|HIP|ROCR)_VISIBLE_DEVICES|(OMP|MKL|OPENBLAS)_NUM_THREADS"
     r"|SSL_CERT_(FILE|DIR)|\w+_CA_BUNDLE|NODE_EXTRA_CA_CERTS|PIP_CERT"
 )
 _WITH_NETWORK = re.compile(r"(?i:(https?|all|no)_proxy|npm_config_\w+)|(PIP|UV)_\w+|GOPROXY")
@@ -40,6 +41,11 @@ def toolchain_variables() -> dict[str, str]:
     }
 
 
+def absolute(search_path: list[str]) -> list[str]:
+    """A relative or empty entry would find the agent's files, even before the sandbox starts."""
+    return [folder for folder in search_path if Path(folder).is_absolute()]
+
+
 def command_variables(network: bool) -> dict[str, str]:
     variables = {
         "LANG": "C.UTF-8",
@@ -48,6 +54,8 @@ def command_variables(network: bool) -> dict[str, str]:
         "AUTOMATON_PYTHON": sys.executable,
         **toolchain_variables(),
     }
+    if libraries := variables.pop("LD_LIBRARY_PATH", None):
+        variables["LD_LIBRARY_PATH"] = os.pathsep.join(absolute(libraries.split(os.pathsep)))
     if network:
         variables |= {
             name: value

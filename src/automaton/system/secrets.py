@@ -27,6 +27,12 @@ _SECRET_NAME = re.compile(
     r"(?:^|_)(?:API_?KEY|KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?)(?:_|$)", re.IGNORECASE
 )
 _SHORTEST = 12
+_entrusted: set[str] = set()
+
+
+def hold(*values: str) -> None:
+    """Treat these as secrets for as long as this process lives, such as the tokens of a login."""
+    _entrusted.update(values)
 
 
 def is_secret_name(variable: str) -> bool:
@@ -45,8 +51,7 @@ def redact(text: str) -> str:
 
 
 def _held() -> list[str]:
-    return [
-        value
-        for name, value in os.environ.items()
-        if is_secret_name(name) and len(value) >= _SHORTEST and not value.startswith("/")
-    ]
+    """The longest come first, so that one inside another leaves nothing of the other behind."""
+    values = {value for name, value in os.environ.items() if is_secret_name(name)} | _entrusted
+    kept = (value for value in values if len(value) >= _SHORTEST and not value.startswith("/"))
+    return sorted(kept, key=len, reverse=True)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from automaton.system import dependencies, process
-from automaton.system.environment import command_variables
+from automaton.system.environment import absolute, command_variables
 from automaton.system.process import Result
 from automaton.system.sandbox.keystores import hidden_places
 from automaton.system.sandbox.policy import Policy, Sandbox
@@ -49,16 +49,22 @@ class Shell:
         stdin: bytes = b"",
         readable: Sequence[Path] = (),
         writable: Sequence[Path] = (),
+        hidden: Sequence[Path] = (),
         on_line: Callable[[str], None] | None = None,
         until: Callable[[], bool] | None = None,
     ) -> Result:
-        """Run a shell string, or an argument list, at the root of the tree."""
+        """Run a shell string, or an argument list, at the root of the tree.
+
+        `readable`, `writable` and `hidden` are further paths for this command alone. The deepest
+        rule holds, so a login can be opened inside a key store and its history closed again.
+        """
         network = self.network if network is None else network
         argv = ["/bin/sh", "-c", command] if isinstance(command, str) else command
         variables = {**self.variables(network), **self.extra, **(env or {})}
         named = "\n".join([*argv, *variables.values(), *map(str, _OWN_CODE)])
+        policy = self._policy(network, named, readable, writable, hidden)
         return process.run(
-            self.sandbox.wrap(argv, self._policy(network, readable, writable, named)),
+            self.sandbox.wrap(argv, policy),
             cwd=self.workspace.tree,
             env=variables,
             stdin=stdin,
@@ -88,11 +94,16 @@ class Shell:
             if import_path := os.pathsep.join(sources):
                 variables["PYTHONPATH"] = import_path
         # Automaton's own tools come last, for projects that have no pytest or ruff of their own.
-        folders += [*os.get_exec_path(), str(Path(sys.executable).parent)]
+        folders += [*absolute(os.get_exec_path()), str(Path(sys.executable).parent)]
         return variables | {"PATH": os.pathsep.join(folders)}
 
     def _policy(
-        self, network: bool, readable: Sequence[Path], writable: Sequence[Path], named: str
+        self,
+        network: bool,
+        named: str,
+        readable: Sequence[Path],
+        writable: Sequence[Path],
+        hidden: Sequence[Path],
     ) -> Policy:
         workspace, repo = self.workspace, self.workspace.repo
         private = (workspace.home, workspace.temporary, workspace.exchange)
@@ -101,9 +112,9 @@ class Shell:
             tree=workspace.tree,
             project=repo.root,
             network=network,
-            writable=(*private, *self.writable, *writable),
-            readable=readable,
-            hidden=[*hidden_places(), repo.root / ".automaton"],
+            writable=(*private, *self.writable, *map(Path.resolve, writable)),
+            readable=[*map(Path.resolve, readable)],
+            hidden=[*hidden_places(repo.root, repo.git_dir), *map(Path.resolve, hidden)],
             shown=shown | {workspace.borrowed_objects: repo.git_dir / "objects"},
             named=named,
         )

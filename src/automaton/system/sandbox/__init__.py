@@ -1,23 +1,35 @@
 """The sandboxes, best first, and the choice between them."""
 
+import sys
+
 from automaton.errors import AutomatonError
 from automaton.system.sandbox.bubblewrap import Bubblewrap
+from automaton.system.sandbox.landlock import Landlock
 from automaton.system.sandbox.policy import Sandbox
+from automaton.system.sandbox.seatbelt import Seatbelt
 from automaton.system.sandbox.unconfined import Unconfined
 
-SANDBOXES: tuple[Sandbox, ...] = (Bubblewrap(),)
+SANDBOXES: dict[str, tuple[Sandbox, ...]] = {
+    "linux": (Bubblewrap(), Landlock()),
+    "darwin": (Seatbelt(),),
+}
+_REMEDIES = {
+    "linux": "Install bubblewrap and let it make user namespaces",
+    "darwin": "Start Automaton from outside any other sandbox",
+}
 
 
-def choose_sandbox(mode: str) -> tuple[Sandbox, str | None]:
-    """The sandbox for `sandbox.mode`, and a warning when that is none."""
+def choose_sandbox(mode: str, platform: str = sys.platform) -> tuple[Sandbox, str | None]:
+    """The sandbox for `sandbox.mode`, and a warning when that is none or a weak one."""
     if mode == "off":
-        return Unconfined(), "The sandbox is off: commands can read and write all that you can."
+        return Unconfined(), f"The sandbox is off. {Unconfined().warning()}"
     problems = []
-    for sandbox in SANDBOXES:
+    for sandbox in SANDBOXES.get(platform, ()):
         if (problem := sandbox.problem()) is None:
-            return sandbox, None
+            return sandbox, sandbox.warning()
         problems.append(problem)
-    cause = f"No sandbox works here: {'; '.join(problems)}."
+    cause = f"No sandbox works here: {'; '.join(problems) or 'this system has none'}."
     if mode == "required":
-        raise AutomatonError(cause, "Install bubblewrap, or set sandbox.mode to auto.")
-    return Unconfined(), f"{cause} Commands can read and write all that you can."
+        remedy = _REMEDIES.get(platform, "Run Automaton on Linux, as under WSL 2")
+        raise AutomatonError(cause, f"{remedy}, or set sandbox.mode to auto.")
+    return Unconfined(), f"{cause} {Unconfined().warning()}"

@@ -7,7 +7,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from automaton.system import process
-from automaton.system.sandbox.policy import Policy
+from automaton.system.sandbox.keystores import listening_sockets
+from automaton.system.sandbox.policy import Access, Policy, access_to, gpu_devices
 from automaton.system.text import one_line
 
 _BASE = (
@@ -18,6 +19,7 @@ _BASE = (
     *("--cap-drop", "ALL"),
     *("--unshare-pid", "--unshare-ipc", "--die-with-parent", "--new-session"),
 )
+_IN_TMP = re.compile(r"(?<![\w.-])/tmp/[\w+@%=~-][\w+@%=~.-]*")
 
 
 class Bubblewrap:
@@ -29,6 +31,9 @@ class Bubblewrap:
             return "bubblewrap is not installed"
         probe = process.run(["bwrap", *_BASE, "--unshare-net", "/bin/sh", "-c", ":"], timeout=30)
         return None if probe.ok else f"bubblewrap cannot start ({one_line(probe.err)})"
+
+    def warning(self) -> None:
+        return None
 
     def wrap(self, argv: Sequence[str], policy: Policy) -> list[str]:
         # A mount covers those made before it, so outer folders go first.
@@ -44,9 +49,12 @@ class Bubblewrap:
 
 
 def _mounts(policy: Policy) -> Iterator[tuple[str, ...]]:
-    for folder in sorted(set(re.findall(r"(?<![\w.-])/tmp/[\w+@%=~-][\w+@%=~.-]*", policy.named))):
+    named = sorted(set(_IN_TMP.findall(policy.named)))
+    for folder in named:
         yield ("--ro-bind-try", folder, folder)
-    for path in policy.hidden:
+    for device in gpu_devices():
+        yield ("--dev-bind-try", str(device), str(device))
+    for path in (*policy.hidden, *_sockets(policy, named)):
         if os.path.lexists(path) and not path.is_relative_to(policy.project):
             yield ("--tmpfs", str(path)) if path.is_dir() else ("--ro-bind", os.devnull, str(path))
     for path in policy.readable:
@@ -56,3 +64,10 @@ def _mounts(policy: Policy) -> Iterator[tuple[str, ...]]:
     yield ("--bind", str(policy.tree), str(policy.project))
     for place, source in policy.shown.items():
         yield ("--ro-bind", str(source), str(place))
+
+
+def _sockets(policy: Policy, named: list[str]) -> list[Path]:
+    """A read-only mount does not stop a connection, so the sockets in sight are covered."""
+    private = {Path("/tmp"): Access.NONE, Path("/dev"): Access.NONE}
+    rules = private | dict.fromkeys(map(Path, named), Access.READ) | policy.rules()
+    return [path for path in listening_sockets() if access_to(path, rules) == Access.READ]

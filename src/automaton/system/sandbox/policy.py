@@ -2,17 +2,26 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from enum import IntEnum
 from pathlib import Path
 from typing import Protocol
+
+_GPUS = ("nvidia*", "dri", "kfd", "dxg")
+
+
+class Access(IntEnum):
+    NONE = 0
+    READ = 1
+    WRITE = 2
 
 
 @dataclass(frozen=True)
 class Policy:
     """A command reads all but `hidden`, and writes only to `tree` and `writable`.
 
-    `readable` and `writable` hold inside a hidden folder too. `shown` maps a place to the folder
-    that a sandbox with mounts shows there, read-only. `named` is text in which the command may
-    mention paths under the shared temporary folder, which a private one would otherwise cover.
+    The rule for the deepest path holds, and for one path the most generous. `shown` maps a place
+    to the folder that a sandbox with mounts shows there, read-only. `named` is text in which the
+    command may mention paths under the shared temporary folder, which a private one would cover.
     """
 
     tree: Path
@@ -24,6 +33,24 @@ class Policy:
     shown: dict[Path, Path] = field(default_factory=dict)
     named: str = ""
 
+    def rules(self) -> dict[Path, Access]:
+        """The policy for a sandbox without mounts, outer folders first."""
+        rules = {
+            **dict.fromkeys(self.hidden, Access.NONE),
+            **dict.fromkeys((*self.readable, *self.shown.values()), Access.READ),
+            **dict.fromkeys((*self.writable, self.tree), Access.WRITE),
+        }
+        return dict(sorted(rules.items(), key=lambda rule: len(rule[0].parts)))
+
+
+def access_to(path: Path, rules: dict[Path, Access]) -> Access:
+    return next((rules[place] for place in (path, *path.parents) if place in rules), Access.READ)
+
+
+def gpu_devices() -> list[Path]:
+    """The only hardware that a confined command gets: a metric may train a model."""
+    return [device for pattern in _GPUS for device in sorted(Path("/dev").glob(pattern))]
+
 
 class Sandbox(Protocol):
     name: str
@@ -32,6 +59,9 @@ class Sandbox(Protocol):
 
     def problem(self) -> str | None:
         """Why this sandbox cannot run here, or None if it can."""
+
+    def warning(self) -> str | None:
+        """What a user who counts on a sandbox has to know about this one, on this machine."""
 
     def wrap(self, argv: Sequence[str], policy: Policy) -> list[str]:
         """The command line that runs `argv` confined, when started in the tree."""

@@ -12,5 +12,8 @@ class Unconfined:
     def problem(self) -> str | None:
         return None
 
+    def warning(self) -> str:
+        return "Commands can read and write all that you can."
+
     def wrap(self, argv: Sequence[str], policy: Policy) -> list[str]:
         return list(argv)
