@@ -44,6 +44,13 @@ def keep(context: Context, iteration: int, candidate: Candidate) -> Candidate:
     return candidate
 
 
+def keep_unrepaired(context: Context, iteration: int, candidate: Candidate) -> None:
+    """Give the commit that failed a ref of its own, before its repair takes over the usual one."""
+    assert candidate.commit
+    ref = f"{context.loop.audit_refs}{iteration}.{candidate.number}.unrepaired"
+    context.repo.set_ref(ref, candidate.commit)
+
+
 def draft_message(context: Context, brief: Brief, candidate: Candidate) -> str:
     query = ("log", "-20", "--no-merges", "--no-show-signature", "--format=%s")
     recent = context.repo.ask(*query, f"refs/heads/{context.base}", "--").splitlines()

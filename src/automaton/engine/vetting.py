@@ -2,8 +2,10 @@
 
 from msgspec.structs import replace
 
+from automaton.agents import agent_of
 from automaton.engine import journal
 from automaton.engine.brief import Brief
+from automaton.engine.candidate import UNJUDGED, mend
 from automaton.engine.hooks import run_message_hooks, run_pre_commit
 from automaton.engine.snapshot import commit_tree, draft_message, snapshot
 from automaton.judge import duplicates
@@ -19,9 +21,24 @@ _PLAIN_TO_SEE = ("sealed", "out-of-scope", "too-large", "secret", "duplicate")
 
 
 def admit(
+    context: Context, brief: Brief, candidate: Candidate, repair: bool = True
+) -> tuple[Candidate, Qualified | None]:
+    """Every check but the measurements. Without a `Qualified`, the candidate has its verdict.
+
+    A paid agent gets a failed gate back once, unless `repair` is off.
+    """
+    candidate, qualified = _vet(context, brief, candidate)
+    if not repair or candidate.verdict.reason != "gate" or agent_of(context).free:
+        return candidate, qualified
+    candidate = mend(context, brief, candidate)
+    if candidate.verdict != UNJUDGED:
+        return settle(context, brief, candidate, candidate.verdict), None
+    return _vet(context, brief, candidate)
+
+
+def _vet(
     context: Context, brief: Brief, candidate: Candidate
 ) -> tuple[Candidate, Qualified | None]:
-    """Every check but the measurements. Without a `Qualified`, the candidate has its verdict."""
     assert candidate.commit
     baseline = brief.baseline.commit
     try:

@@ -2,20 +2,43 @@
 
 from automaton.agents import agent_of
 from automaton.judge.baseline import Baseline
+from automaton.judge.proof import check_before
 from automaton.loops.context import Context
+from automaton.loops.loop import Loop
 from automaton.loops.records import Skip
 from automaton.loops.state import editing_state, load_state
 from automaton.loops.tally import reached
-from automaton.loops.tasks import Task, next_task
+from automaton.loops.tasks import Task, drop_task, has_foreign_check, next_task
 
 
 def choose_task(context: Context) -> Task | None:
     """The task to work on, or None to work on the metric. Raises `Skip` if there is neither."""
-    task = next_task(context.loop)
-    if task and not agent_of(context).free:
-        return task
-    if not context.definition.metric.command:
-        raise Skip("nothing-to-do", "The loop has no metric, and no task that its agent can take.")
+    loop, definition = context.loop, context.definition
+    idle = ["The loop has no metric, and no task that its agent can take."]
+    if (next_task(loop) or definition.backlog) and not agent_of(context).free:
+        baseline = context.repo.tip(loop.branch)
+        assert baseline
+        while task := next_task(loop):
+            if not (why := _pointless(context, task, baseline)):
+                return task
+            drop_task(loop, task.id, why)
+            idle.append(f"Task {task.id} was dropped. {why}")
+            context.warnings.append(idle[-1])
+        if definition.backlog:
+            from automaton.engine.backlog import refill
+
+            return refill(context, baseline)
+    if not definition.metric.command:
+        raise Skip("nothing-to-do", "\n".join(idle))
+    return None
+
+
+def _pointless(context: Context, task: Task, baseline: str) -> str | None:
+    """Why no work on the task could land, if that can be known before paying for any."""
+    if has_foreign_check(context.loop, task):
+        return "Its check was not given to this loop with --add-task. Add the task again."
+    if task.check and check_before(context, task.check, baseline) is None:
+        return "Its check passes before any change: it is done already, or needs a stricter check."
     return None
 
 
@@ -40,3 +63,11 @@ def mark_exhausted(context: Context, baseline: Baseline) -> None:
 
 def _circumstances(context: Context, baseline: Baseline) -> str:
     return f"{baseline.commit} {context.digest}"
+
+
+def wake(loop: Loop) -> None:
+    """The user has given the loop something new, so it stops backing off."""
+    with editing_state(loop) as state:
+        state.stall, state.due_at, state.exhausted = 0, 0, None
+        if state.status == "done":
+            state.status = "running"
