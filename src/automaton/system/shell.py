@@ -50,13 +50,16 @@ class Shell:
         readable: Sequence[Path] = (),
         writable: Sequence[Path] = (),
         hidden: Sequence[Path] = (),
+        outside: Sequence[str] = (),
         on_line: Callable[[str], None] | None = None,
+        on_error_line: Callable[[str], None] | None = None,
         until: Callable[[], bool] | None = None,
     ) -> Result:
         """Run a shell string, or an argument list, at the root of the tree.
 
         `readable`, `writable` and `hidden` are further paths for this command alone. The deepest
         rule holds, so a login can be opened inside a key store and its history closed again.
+        `outside` is a program of Automaton's own that starts the sandbox, such as a meter.
         """
         network = self.network if network is None else network
         argv = ["/bin/sh", "-c", command] if isinstance(command, str) else command
@@ -64,13 +67,14 @@ class Shell:
         named = "\n".join([*argv, *variables.values(), *map(str, _OWN_CODE)])
         policy = self._policy(network, named, readable, writable, hidden)
         return process.run(
-            self.sandbox.wrap(argv, policy),
+            [*outside, *self.sandbox.wrap(argv, policy)],
             cwd=self.workspace.tree,
             env=variables,
             stdin=stdin,
             timeout=timeout,
             scope=self.scope,
             on_line=on_line,
+            on_error_line=on_error_line,
             until=until,
         )
 
@@ -108,12 +112,15 @@ class Shell:
         workspace, repo = self.workspace, self.workspace.repo
         private = (workspace.home, workspace.temporary, workspace.exchange)
         shown = {repo.root / name: repo.root / name for name in self.lent}
+        # Automaton's Python can lie in a hidden folder, or in the project that the tree covers.
+        # If it is the project's own environment, that is either lent or made anew by `setup`.
+        own = {_OWN_CODE[0]} - {dependencies.virtual_environment(repo.root)}
         return Policy(
             tree=workspace.tree,
             project=repo.root,
             network=network,
             writable=(*private, *self.writable, *map(Path.resolve, writable)),
-            readable=[*map(Path.resolve, readable)],
+            readable=[*own, *map(Path.resolve, readable)],
             hidden=[*hidden_places(repo.root, repo.git_dir), *map(Path.resolve, hidden)],
             shown=shown | {workspace.borrowed_objects: repo.git_dir / "objects"},
             named=named,
