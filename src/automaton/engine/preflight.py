@@ -1,0 +1,84 @@
+"""Finding out, while the user is still there, what would spoil a run. It spends nothing."""
+
+import shutil
+
+from msgspec.structs import replace
+
+from automaton.agents.readiness import check_agent
+from automaton.engine.base_branch import follow_base, refuse_checked_out
+from automaton.engine.hooks import run_message_hooks, run_pre_commit
+from automaton.engine.message import in_convention, with_evidence
+from automaton.errors import AutomatonError
+from automaton.judge.rehearsal import Rehearsal, rehearse
+from automaton.judge.seals import Seals
+from automaton.loops.context import Context
+from automaton.loops.discovery import SOURCE_SUFFIXES
+from automaton.loops.records import Iteration, Rejection
+from automaton.loops.tasks import next_task
+from automaton.system.git import split_paths
+
+_SPARE_BYTES = 200 * 2**20
+
+
+def preflight(context: Context) -> tuple[str, Rehearsal]:
+    """The baseline and what its commands gave. Raises what the user has to mend first."""
+    refuse_checked_out(context)
+    commit = follow_base(context)
+    context.say("Checking the disk")
+    _check_disk(context, commit)
+    context.say("Checking the agent")
+    if not context.definition.cluster.address and (problem := check_agent(context)):
+        raise problem
+    rehearsal = rehearse(context, commit)
+    warnings = list(rehearsal.warnings)
+    if rehearsal.problem and not next_task(context.loop):
+        raise AutomatonError(rehearsal.problem, "The run has not started, and nothing is spent.")
+    if rehearsal.problem:
+        warnings.append(f"Only a task that mends this can land. {rehearsal.problem}")
+    context.say("Making a trial commit")
+    warnings += _try_commit(context, commit)
+    return commit, replace(rehearsal, problem=None, warnings=warnings)
+
+
+def _check_disk(context: Context, commit: str) -> None:
+    entries = split_paths(context.repo.git("ls-tree", "-rlz", commit).stdout)
+    checkout = sum(int(size) for entry in entries if (size := entry.split()[3]).isdecimal())
+    workspaces = context.loop.workspaces
+    workspaces.mkdir(parents=True, exist_ok=True)
+    missing = max(0, context.definition.candidates + 2 - len(list(workspaces.iterdir())))
+    needs = {workspaces: missing * checkout, context.repo.git_dir: 0, context.loop.private: 0}
+    for folder, more in needs.items():
+        if (free := shutil.disk_usage(folder).free) < more + _SPARE_BYTES:
+            raise AutomatonError(
+                f"The disk of {folder} has {free // 2**20:,} MiB free, "
+                f"and the run needs {(more + _SPARE_BYTES) // 2**20:,} MiB.",
+                "Free some space, then start it again.",
+            )
+
+
+def _try_commit(context: Context, commit: str) -> list[str]:
+    """Take a commit that lands nowhere through the hooks and the signer. Returns warnings."""
+    repo, warnings = context.repo, []
+    recent = repo.ask("log", "-20", "--no-merges", "--no-show-signature", "--format=%s", commit)
+    message = in_convention("Try the commit hooks", recent.splitlines(), "metric", timed=False)
+    message = with_evidence(message, context.loop.name, Iteration(iteration=1, outcome="landed"))
+    seals = Seals.of(context.definition, repo, commit)
+    sources = (path for path in repo.files(commit) if path.endswith(tuple(SOURCE_SUFFIXES)))
+    try:
+        # Many hooks do nothing unless a file is staged, so one of the project's own poses as new.
+        if sample := next(filter(seals.may_change, sources), None):
+            try:
+                run_pre_commit(context, repo.variant(commit, drop=[sample]), commit)
+            except Rejection as rejection:
+                warnings.append(f"A change to {sample} would be rejected. {rejection}")
+        if warnings or not sample:
+            run_pre_commit(context, commit, commit)
+        run_message_hooks(context, commit, commit, message)
+    except Rejection as rejection:
+        raise AutomatonError(
+            f"No commit could land, as even a trial commit fails. {rejection}",
+            "Mend the hook. It runs in the sandbox: if it downloads, set sandbox.network=true.",
+        ) from None
+    if unsigned := repo.commit(repo.tree(commit), [commit], message).unsigned:
+        warnings.append(f"Commits will not be signed, though commit.gpgsign is set: {unsigned}")
+    return warnings

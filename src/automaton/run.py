@@ -1,0 +1,234 @@
+"""A run, top to bottom: iterations back to back under one budget."""
+
+import os
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from datetime import UTC, datetime
+
+from automaton.engine.admission import admit
+from automaton.engine.preflight import preflight
+from automaton.engine.tags import new_run_id, tag
+from automaton.errors import AutomatonError, Interrupted
+from automaton.loops import stopping
+from automaton.loops.context import Context, Say
+from automaton.loops.log import history
+from automaton.loops.loop import Loop
+from automaton.loops.loop_json import load_definition
+from automaton.loops.records import Cost, Ended, Iteration
+from automaton.loops.runs import Budget, Run, is_going, last_run, output_file, save_run
+from automaton.loops.state import editing_state, load_state
+from automaton.loops.stopping import Stop
+from automaton.reports.plan import Plan, plan_of
+from automaton.system import process
+from automaton.system.files import Busy
+from automaton.system.git import Repo
+from automaton.system.own_command import own_command
+from automaton.system.scope import Scope, request_stop
+from automaton.system.text import duration, tail
+from automaton.tick import holding, step
+
+_HAND_OVER_SECONDS = 60
+
+
+@contextmanager
+def exclusively(loop: Loop, wait: float = 0) -> Iterator[Scope]:
+    """Hold the loop, so that scheduled ticks skip until the run is over."""
+    with ExitStack() as stack:
+        try:
+            scope = stack.enter_context(holding(loop, wait))
+        except Busy:
+            raise AutomatonError(
+                f"A tick or a run of {loop.name} is at work.",
+                f"Watch it with {loop.command('log', '--follow')}, "
+                f"or end it with {loop.command('stop-loop')}.",
+            ) from None
+        yield scope
+
+
+def resumable(loop: Loop) -> Run:
+    """The last run, if it has budget left. To resume it is to lift the pause that stopped it."""
+    run = last_run(loop)
+    if not run or (stop := stopping.spent(_recounted(loop, run))):
+        why = f"Run {run.id} is over. {stop.detail}" if run and stop else "There was no run yet."
+        raise AutomatonError(why, f"Start one with {loop.command('run', '--for', '2h')}.")
+    with editing_state(loop) as state:
+        if state.status == "paused":
+            state.status = "running"
+    return run
+
+
+def _recounted(loop: Loop, run: Run) -> Run:
+    """A kill may have come between the log's last line and the run's own count."""
+    if not run.ended and (records := [entry for entry in history(loop) if entry.run == run.id]):
+        run.iterations, run.landed, run.cost = 0, 0, None
+        for record in records:
+            _count(run, record)
+    return run
+
+
+def prepare(loop: Loop, scope: Scope, say: Say) -> tuple[str, Plan]:
+    """The pre-flight. Returns the baseline and the plan, or raises what is in the way."""
+    definition = load_definition(loop)
+    try:
+        _admit(loop)
+        context = Context.open(loop, definition, scope, say)
+        commit, rehearsal = preflight(context)
+    except Ended as ended:
+        cause = f"The run cannot start ({ended.verdict.reason})."
+        raise AutomatonError(cause, ended.verdict.detail or "") from None
+    return commit, plan_of(context, commit, rehearsal)
+
+
+def _admit(loop: Loop) -> None:
+    """A usage limit is waited out by the run itself, so it is no reason not to start."""
+    try:
+        admit(loop, load_definition(loop), "manual", time.time())
+    except Ended as ended:
+        if ended.verdict.reason not in stopping.PASSING:
+            raise
+
+
+def begin(loop: Loop, commit: str, budget: Budget) -> Run:
+    repo, now = Repo.containing(loop.project), datetime.now(UTC)
+    run = Run(
+        id=new_run_id(loop, repo),
+        started=now,
+        first_commit=commit,
+        last_commit=commit,
+        budget=budget,
+    )
+    tag(loop, repo, run, "start", commit)
+    save_run(loop, run)
+    return run
+
+
+def carry_out(
+    loop: Loop, scope: Scope, run: Run, say: Say, tell: Callable[[Run, Iteration], None]
+) -> Run:
+    """Iterate until there is a reason to stop. `tell` gets each iteration as it ends."""
+    import psutil
+
+    run.ended = run.reason = run.detail = None
+    run.process = (os.getpid(), psutil.Process().create_time())
+    save_run(loop, run)
+    started = time.monotonic() - run.seconds
+    stop = Stop("failures", "An error ended it.")
+    try:
+        with _cut_off(loop, run) as overdue:
+            stop = _iterate(loop, scope, run, started, say, tell)
+    except Interrupted:
+        stop = Stop("interrupted", f"It was stopped. Go on with {loop.command('run', '--resume')}.")
+        if overdue.is_set():
+            stop = Stop("time", "Its time was up, and its last iteration was cut short.")
+    finally:
+        run.seconds = round(time.monotonic() - started, 2)
+        _end(loop, run, stop)
+    return run
+
+
+def _iterate(
+    loop: Loop,
+    scope: Scope,
+    run: Run,
+    started: float,
+    say: Say,
+    tell: Callable[[Run, Iteration], None],
+) -> Stop:
+    idle = 0
+    while True:
+        known = load_state(loop).last_iteration
+        record = step(loop, scope, "manual", say, run.id)
+        run.seconds = time.monotonic() - started
+        _count(run, record, is_new=(record.iteration or 0) > known)
+        save_run(loop, run)
+        tell(run, record)
+        scope.check()
+        state = load_state(loop)
+        if stop := stopping.after(run, record, state, time.time()):
+            return stop
+        idle = idle + 1 if stopping.is_idle(record) else 0
+        _rest(loop, scope, stopping.rest(run, record, state, idle, time.time()), say)
+        run.seconds = time.monotonic() - started
+        if stop := stopping.spent(run):
+            return stop
+
+
+def _rest(loop: Loop, scope: Scope, seconds: float, say: Say) -> None:
+    if seconds >= 1:
+        say(f"Waiting for {duration(seconds)}")
+    until = time.time() + seconds
+    while (left := until - time.time()) > 0 and load_state(loop).status == "running":
+        scope.sleep(min(left, 5))
+
+
+def _count(run: Run, record: Iteration, is_new: bool = True) -> None:
+    """An iteration that was held as inconclusive comes back under its number, with its old cost."""
+    if is_new and record.cost:
+        run.cost = (run.cost or Cost()) + record.cost
+    if is_new and record.outcome != "interrupted":
+        run.iterations += 1
+    if record.outcome == "landed" and record.commit:
+        run.landed += 1
+        run.last_commit = record.commit
+
+
+@contextmanager
+def _cut_off(loop: Loop, run: Run) -> Iterator[threading.Event]:
+    """Interrupt an iteration that goes on for too long after the run's time is up."""
+    overdue = threading.Event()
+    if run.budget.seconds is None:
+        yield overdue
+        return
+
+    def cut() -> None:
+        overdue.set()
+        request_stop(loop.private)
+
+    timer = threading.Timer(stopping.time_left(run) + stopping.grace(run.budget.seconds), cut)
+    timer.start()
+    try:
+        yield overdue
+    finally:
+        timer.cancel()
+
+
+def _end(loop: Loop, run: Run, stop: Stop) -> None:
+    repo = Repo.containing(loop.project)
+    run.last_commit = repo.tip(loop.branch) or run.last_commit
+    run.ended, run.reason, run.detail, run.process = datetime.now(UTC), *stop, None
+    tag(loop, repo, run, "end", run.last_commit)
+    save_run(loop, run)
+
+
+def hand_over(loop: Loop, run: Run) -> None:
+    """Start a process that outlives the terminal, and takes the run once the loop is let go."""
+    run.ended = run.process = None
+    save_run(loop, run)
+    output_file(loop).write_bytes(b"")
+    arguments = ["--run", loop.name, "--project", str(loop.project), "--take-over"]
+    process.detach([*own_command(), *arguments], output_file(loop))
+
+
+def take_over(loop: Loop, say: Say, tell: Callable[[Run, Iteration], None]) -> Run:
+    """The other end of `hand_over`. A scheduled tick may have got in between, and is waited for."""
+    with exclusively(loop, wait=load_definition(loop).limits.iteration_seconds) as scope:
+        run = last_run(loop)
+        if not run or run.ended:
+            raise AutomatonError("No run waits to be taken over.", f"Use {loop.command('run')}.")
+        return carry_out(loop, scope, run, say, tell)
+
+
+def taken_over(loop: Loop) -> Run:
+    """The run, once the detached process has it."""
+    deadline = time.monotonic() + _HAND_OVER_SECONDS
+    while not ((run := last_run(loop)) and (run.ended or is_going(run))):
+        if time.monotonic() > deadline:
+            words = tail(output_file(loop).read_text("utf-8", errors="replace"))
+            raise AutomatonError(
+                f"The detached run has not begun. {words}".strip(),
+                f"See whether it has by now with {loop.command('status')}.",
+            )
+        time.sleep(0.05)
+    return run
