@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 
 import click
 
@@ -50,9 +51,16 @@ def _report_bug(error: Exception) -> AutomatonError:
     from automaton.system.files import write_atomic
     from automaton.system.secrets import redact
 
-    path = paths.state_dir() / "crash.log"
-    write_atomic(path, redact("".join(traceback.format_exception(error))).encode(errors="replace"))
-    return AutomatonError(
-        f"This is a bug in Automaton ({type(error).__name__}).",
-        f"Please report it, with the traceback in {path}.",
-    )
+    text, path = redact("".join(traceback.format_exception(error))), paths.state_dir() / "crash.log"
+    try:
+        write_atomic(path, text.encode(errors="replace"))
+        remedy = f"Please report it, with the traceback in {path}."
+    except OSError as trouble:
+        remedy = f"Its traceback could not be saved. {AutomatonError.of_file(trouble)}"
+    # The bug may lie in the very code that queues it, and must still end as exit 3.
+    with suppress(Exception):
+        from automaton.healing.own_crashes import LOOP, queue_crash
+
+        if task := queue_crash(text):
+            remedy += f" It is task {task.id} of the {LOOP} loop."
+    return AutomatonError(f"This is a bug in Automaton ({type(error).__name__}).", remedy)

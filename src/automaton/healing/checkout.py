@@ -1,0 +1,90 @@
+"""The checkout from which a supervised service runs.
+
+Unlike a workspace it is never cleaned, since a service may keep its data there. Nor is it
+confined: the service is the user's own, and needs their environment.
+"""
+
+import os
+from pathlib import Path
+
+from automaton.errors import AutomatonError
+from automaton.healing.serving import PROJECT_VARIABLE, service_folder
+from automaton.loops import store
+from automaton.loops.context import Context
+from automaton.loops.workspaces import copy_ignored
+from automaton.system import dependencies, files, process
+from automaton.system.workspace import Workspace
+
+_SETUP_SECONDS = 1800
+
+
+class _Copied(store.Stored):
+    paths: list[str] = []
+
+
+def check_out(context: Context, commit: str) -> None:
+    """Bring the tracked files to `commit`, and provide the project's environment."""
+    workspace = Workspace(context.repo, service_folder(context.loop))
+    workspace.tree.mkdir(parents=True, exist_ok=True)
+    files.remove(workspace.folder / "index.lock")
+    workspace.git("read-tree", "--reset", "-u", commit)
+    # Python trusts its cache if the size and the second agree, as they can after a quick revert.
+    sources = (Path(name) for name in context.repo.files(commit) if name.endswith(".py"))
+    for cache in {source.parent / "__pycache__" for source in sources}:
+        files.remove(workspace.tree / cache)
+    _copy(context, workspace, _lend(context, workspace.tree))
+    for command in context.definition.setup:
+        context.say(f"Setting up: {command}")
+        result = process.run(
+            ["sh", "-c", command],
+            cwd=workspace.tree,
+            env=environment(context, workspace.tree, commit),
+            timeout=_SETUP_SECONDS,
+            scope=context.scope,
+        )
+        if not result.ok:
+            raise AutomatonError(
+                f"The setup command `{command}` {result.explain()}",
+                "Mend the project, or the loop's `setup`.",
+            )
+
+
+def environment(context: Context, tree: Path, commit: str) -> dict[str, str]:
+    """The user's own, with the checkout ahead of an editable install of their project."""
+    project = context.repo.root
+    variables = {"PYTHONUNBUFFERED": "1", **os.environ, "PWD": str(tree)}
+    variables |= {PROJECT_VARIABLE: str(project), "AUTOMATON_LOOP": context.loop.name}
+    variables["AUTOMATON_COMMIT"] = commit
+    programs = [tree / "node_modules" / ".bin"]
+    if venv := dependencies.virtual_environment(tree):
+        variables["VIRTUAL_ENV"] = str(venv)
+        programs.append(venv / ("Scripts" if os.name == "nt" else "bin"))
+    sources = [tree / folder for folder in dependencies.editable_folders(project)]
+    for name, folders in (("PATH", programs), ("PYTHONPATH", sources)):
+        if folders:
+            known = filter(None, [variables.get(name)])
+            variables[name] = os.pathsep.join([*map(str, folders), *known])
+    return variables
+
+
+def _lend(context: Context, tree: Path) -> list[str]:
+    lent = dependencies.installed(context.repo.root, context.definition.setup)
+    for name in lent:
+        place = tree / name
+        if not os.path.lexists(place) and place.parent.is_dir() and files.is_inside(tree, name):
+            place.symlink_to(context.repo.root / name, target_is_directory=True)
+    return lent
+
+
+def _copy(context: Context, workspace: Workspace, lent: list[str]) -> None:
+    """A copy is renewed once the user's file is the newer one."""
+    with store.editing(workspace.folder / "copied.json", _Copied) as copied:
+        for name in copied.paths:
+            source, copy = context.repo.root / name, workspace.tree / name
+            if (
+                source.is_file()
+                and copy.is_file()
+                and source.stat().st_mtime > copy.stat().st_mtime
+            ):
+                copy.unlink()
+        copied.paths = sorted({*copied.paths, *copy_ignored(context, workspace, lent)})

@@ -1,0 +1,132 @@
+"""From a reported failure to a task."""
+
+import time
+
+from msgspec import Struct
+
+from automaton.errors import AutomatonError
+from automaton.healing import trigger
+from automaton.healing.diagnosis import classify, general_operation, signature
+from automaton.healing.ledger import Ledger, Seen, ledger_file, load_ledger
+from automaton.healing.serving import service_folder
+from automaton.healing.slim import headline, scrubbed, task_text
+from automaton.healing.traces import Trace, read_trace
+from automaton.loops import store
+from automaton.loops.definition import FailureKind
+from automaton.loops.loop import Loop
+from automaton.loops.loop_json import load_definition
+from automaton.loops.tasks import add_task, all_tasks
+from automaton.system.text import counted, plain
+
+TEXT_LIMIT = 2**17
+MOST_TASKS = 3
+"""For one signature, however often it comes back after a fix."""
+
+
+class Reported(Struct, frozen=True, kw_only=True):
+    kind: FailureKind
+    signature: str
+    counts: bool
+    """Whether failures of this kind can make a task."""
+    in_a_row: int
+    threshold: int
+    total: int
+    task: int | None
+    created: bool
+    """Whether this report made the task."""
+
+
+def report_failure(loop: Loop, text: str, operation: str = "", fatal: bool = False) -> Reported:
+    """Count a failure, and queue a task once it has come often enough in a row."""
+    definition, text = load_definition(loop), _bounded(text)
+    settings, trace, operation = definition.failures, read_trace(text), _named(operation)
+    kind = classify(text, trace, settings.rules, fatal)
+    report = Seen(
+        signature=signature(kind, trace, operation),
+        kind=kind,
+        error=headline(trace, 200),
+        operation=operation,
+    )
+    counts, refusal, created = kind in ("bug", "timeout"), None, False
+    with store.editing(ledger_file(loop), Ledger) as ledger:
+        now = time.time()
+        seen = ledger.count(report, counts, now)
+        if counts and seen.in_a_row >= settings.threshold:
+            try:
+                created = _queue(loop, seen, trace)
+            except AutomatonError as error:
+                refusal = error
+        wake = counts and seen.task is not None and trigger.claim(ledger, now, urgent=created)
+    # Only now, so that a full queue does not cost the count.
+    if refusal:
+        raise refusal
+    if wake:
+        trigger.arm(loop, definition)
+    return Reported(
+        kind=kind,
+        signature=seen.signature,
+        counts=counts,
+        in_a_row=seen.in_a_row,
+        threshold=settings.threshold,
+        total=seen.total,
+        task=seen.task,
+        created=created,
+    )
+
+
+def report_success(loop: Loop, operation: str = "") -> int:
+    """End the rows of `operation`, or all of them. Returns how many there were.
+
+    A service may call this for each request, so it writes only if that changes something.
+    """
+    operation = _named(operation)
+
+    def concerned(ledger: Ledger) -> list[Seen]:
+        return [seen for seen in ledger.failures if not operation or seen.operation == operation]
+
+    def is_cured(seen: Seen) -> bool:
+        return seen.task in done and not seen.relapse
+
+    known = concerned(load_ledger(loop))
+    awaited = any(seen.task and not seen.relapse for seen in known)
+    done = {task.id for task in all_tasks(loop) if task.status == "done"} if awaited else set()
+    if not any(seen.in_a_row or is_cured(seen) for seen in known):
+        return 0
+    with store.editing(ledger_file(loop), Ledger) as ledger:
+        rows = sum(seen.in_a_row > 0 for seen in concerned(ledger))
+        for seen in concerned(ledger):
+            seen.in_a_row, seen.relapse = 0, seen.relapse or is_cured(seen)
+    return rows
+
+
+def _bounded(text: str) -> str:
+    """Go and Node say what went wrong at the start, and Python at the end."""
+    if len(text) > TEXT_LIMIT:
+        text = f"{text[: TEXT_LIMIT // 2]}\n{text[-TEXT_LIMIT // 2 :]}"
+    if not (text := plain(text).removeprefix("\ufeff")).strip():
+        raise AutomatonError(
+            "The report has no text.", "Give it the error or the trace, such as `< error.log`."
+        )
+    return text
+
+
+def _named(operation: str) -> str:
+    return general_operation(scrubbed(operation, 200))
+
+
+def _queue(loop: Loop, seen: Seen, trace: Trace) -> bool:
+    """Code that is not deployed yet goes on failing after its fix, which is no reason for more."""
+    if seen.task and not (seen.relapse and seen.tasks_made < MOST_TASKS):
+        return False
+    subject = "An operation timed out" if seen.kind == "timeout" else "A bug was reported"
+    name = trace.type if trace.type.isidentifier() else ""
+    what = (
+        f"{subject} {counted(seen.in_a_row, 'time')} in a row" + (name and f": {name[:60]}") + "."
+    )
+    if seen.task:
+        what += f" It is back, though task {seen.task} was to mend it."
+    text = task_text(what, trace, seen.operation, [service_folder(loop) / "tree", loop.project])
+    task = add_task(loop, text, "failure", key=f"failure-{seen.signature}")
+    created = task.id != seen.task
+    seen.task, seen.relapse, seen.tasks_made = task.id, False, seen.tasks_made + created
+    return created

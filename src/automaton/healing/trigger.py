@@ -1,0 +1,95 @@
+"""The tick that a repeated failure triggers.
+
+Whoever reports must not wait for it, so a process of its own waits for quiet and then runs the
+command. That process is this module, and there is at most one for each loop.
+"""
+
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from automaton.errors import AutomatonError
+from automaton.healing.ledger import Ledger, load_ledger
+from automaton.healing.serving import is_held
+from automaton.loops.definition import Definition
+from automaton.loops.due import due_at
+from automaton.loops.loop import Loop
+from automaton.loops.loop_json import load_definition
+from automaton.loops.state import load_state
+from automaton.loops.tasks import all_tasks
+from automaton.loops.trust import is_trusted
+from automaton.system.files import locked, write_atomic
+from automaton.system.own_command import own_command
+
+RETRY_SECONDS = 30
+_PATIENCE = 6
+"""Failures that never pause put the tick off for this many times `failures.quiet_seconds`."""
+_MOST_TICKS = 20
+_TICK_SECONDS = 24 * 3600
+
+
+def _lock(loop: Loop) -> Path:
+    return loop.private / "trigger.lock"
+
+
+def claim(ledger: Ledger, now: float, urgent: bool) -> bool:
+    """Whether this report is the one, of very many, that sees to the tick."""
+    if urgent or not ledger.last_trigger <= now < ledger.last_trigger + RETRY_SECONDS:
+        ledger.last_trigger = now
+        return True
+    return False
+
+
+def arm(loop: Loop, definition: Definition) -> None:
+    """Start the waiting process, if a tick would have a failure to work on after the quiet."""
+    soon = time.time() + definition.failures.quiet_seconds
+    if _is_wanted(loop, definition, soon) and not is_held(_lock(loop)):
+        from automaton.system.process import detach
+
+        detach([sys.executable, "-P", "-m", __name__, loop.name, str(loop.project)])
+
+
+def _is_wanted(loop: Loop, definition: Definition, when: float) -> bool:
+    if not definition.failures.trigger or not any(
+        task.source == "failure" and task.status == "open" for task in all_tasks(loop)
+    ):
+        return False
+    state = load_state(loop)
+    if state.status != "running" or due_at(definition, state, when, "failure") > when:
+        return False
+    from automaton.agents import AGENTS
+
+    agent = AGENTS.get(definition.agent.name or "")
+    return agent is not None and not agent.free and is_trusted(loop, definition)
+
+
+def _await_quiet(loop: Loop, seconds: float) -> None:
+    give_up = time.monotonic() + _PATIENCE * seconds
+    while time.monotonic() < give_up and time.time() < load_ledger(loop).last_counted + seconds:
+        time.sleep(0.1)
+
+
+def _serve(loop: Loop) -> None:
+    """Tick for as long as that is allowed and gets somewhere: a task may need another try."""
+    from automaton.system import process
+
+    command = [*own_command(), "--tick", loop.name, "--project", str(loop.project), "--triggered"]
+    for _ in range(_MOST_TICKS):
+        _await_quiet(loop, load_definition(loop).failures.quiet_seconds)
+        if not _is_wanted(loop, load_definition(loop), time.time()):
+            return
+        before = load_state(loop).last_iteration
+        result = process.run(command, cwd=loop.project, timeout=_TICK_SECONDS, limit=2**16)
+        if loop.definition_file.exists():
+            write_atomic(loop.folder / "triggered.log", result.stdout + result.stderr)
+        if not result.ok or load_state(loop).last_iteration == before:
+            return
+
+
+if __name__ == "__main__":
+    # Another one is at it, or the loop is gone or damaged, which `--status` says.
+    with suppress(AutomatonError, OSError):
+        triggered = Loop(sys.argv[1], Path(sys.argv[2]))
+        with locked(_lock(triggered), wait=1):
+            _serve(triggered)
