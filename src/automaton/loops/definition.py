@@ -64,6 +64,10 @@ class Metric(Section, frozen=True):
     """Where the number comes from."""
     pattern: str | None = None
     """A regular expression whose group is the number."""
+    file: str | None = None
+    """A file that the command writes, to be read in place of its output."""
+    benchmark: str | None = None
+    """Which of several named results counts. With `*` in it, the geometric mean of all matches."""
     exit_codes: tuple[int, ...] = (0,)
     """The exit codes of a good run."""
     exact: bool | None = None
@@ -107,6 +111,10 @@ class Holdout(Section, frozen=True):
     """A check that the agent never sees."""
     files: list[str] = []
     """Its files, which live in the loop's folder."""
+    read: Literal["output", "count", "cpu", "wall", "instructions"] | None = None
+    """Where its number, which has to get better too, comes from. The default is a `METRIC` line."""
+    timeout_seconds: Seconds = 900
+    """How long one run may take."""
 
 
 class Schedule(Section, frozen=True):
