@@ -2,6 +2,7 @@
 
 import shlex
 
+from automaton import paths
 from automaton.errors import AutomatonError
 from automaton.loops.context import Context
 from automaton.loops.records import Skip
@@ -59,7 +60,10 @@ def _joined(context: Context, tip: str, base: str, followed: str | None) -> str:
     # As parents of a stand-in for the base, these become the point from which git merges.
     theirs = repo.commit(repo.tree(base), [base, *taken], "-", sign=False).id if taken else base
     tree, conflicts = repo.merge(tip, theirs)
-    if conflicts:
+    if conflicts and repo.root == paths.installation():
+        # Upstream wins over self-made changes, which stay reachable as the merge's first parent.
+        tree = repo.tree(base)
+    elif conflicts:
         raise _halt(context, conflicts)
     message = f"Merge branch '{context.base}' into {context.loop.branch}\n"
     return repo.commit(tree, [tip, base], message).id

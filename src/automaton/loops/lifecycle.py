@@ -122,9 +122,13 @@ def resume_loop(loop: Loop) -> None:
 
 
 def stop_loop(loop: Loop) -> None:
-    """Pause the loop, and return once its tick and all that the tick started have ended."""
     if loop.definition_file.exists():
         pause_loop(loop)
+    end_tick(loop)
+
+
+def end_tick(loop: Loop) -> None:
+    """Return once the loop's tick, and all that it started, have ended."""
     request_stop(loop.private)
     with files.locked(loop.tick_lock, wait=_STOP_SECONDS):
         end_survivors(loop.private)

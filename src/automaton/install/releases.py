@@ -1,0 +1,127 @@
+"""Releases: each is an environment built from one commit, and is never changed afterwards.
+
+    releases/NAME/      an environment, complete once it holds release.json
+    releases/current    the name of the one that the command runs
+    releases/previous   the name of the one that it falls back to
+
+Only the standard library may be used here: the installer runs it before any package is there.
+"""
+
+import json
+import os
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from automaton.errors import AutomatonError
+from automaton.system import files, process
+from automaton.system.process import Result
+
+Say = Callable[[str], None]
+_LOCK_SECONDS = 3600
+
+
+def python_of(environment: Path) -> Path:
+    return environment / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
+
+
+@dataclass(frozen=True)
+class Release:
+    folder: Path
+    commit: str
+    extras: tuple[str, ...]
+
+    @classmethod
+    def at(cls, folder: Path) -> "Release | None":
+        with suppress(OSError, ValueError, LookupError):
+            facts = json.loads((folder / "release.json").read_bytes())
+            return cls(folder, facts["commit"], tuple(facts["extras"]))
+        return None
+
+    def complete(self) -> None:
+        facts = {"version": 1, "commit": self.commit, "extras": self.extras}
+        files.write_atomic(self.folder / "release.json", json.dumps(facts).encode())
+
+
+@dataclass(frozen=True)
+class Installation:
+    clone: Path
+
+    @property
+    def releases(self) -> Path:
+        return self.clone / "releases"
+
+    @property
+    def launcher(self) -> Path:
+        name = "automaton.cmd" if sys.platform == "win32" else "automaton"
+        return Path.home() / ".local" / "bin" / name
+
+    def current(self) -> Release | None:
+        return self._named_in("current")
+
+    def _named_in(self, pointer: str) -> Release | None:
+        path = self.releases / pointer
+        return Release.at(self.releases / path.read_text().strip()) if path.exists() else None
+
+    def switch(self, release: Release, fall_back_to: Release | None) -> None:
+        """One rename makes `release` the command."""
+        for pointer, target in (("previous", fall_back_to), ("current", release)):
+            if target:
+                files.write_atomic(self.releases / pointer, f"{target.folder.name}\n".encode())
+
+    def refusal(self, commit: str) -> Path:
+        """Exists if `commit` failed. The launcher knows it by the start of a release's name."""
+        return self.releases / f"{commit[:12]}.refused"
+
+    def attempt(self, release: Release, *module: str, say: Say | None = None) -> Result:
+        """Run a module of `release`, with its arguments."""
+        own = {"AUTOMATON_HOME": str(self.clone), "AUTOMATON_LAUNCHER": str(self.launcher)}
+        argv = [str(python_of(release.folder)), "-I", "-u", "-m", *module]
+        return process.run(argv, cwd=self.clone, env=os.environ | own, timeout=900, on_line=say)
+
+    def run(self, release: Release, *module: str, say: Say | None = None) -> None:
+        if not (result := self.attempt(release, *module, say=say)).ok:
+            raise AutomatonError(
+                f"Commit {release.commit[:12]} does not work: {module[0]} {result.explain()}",
+                "Mend that if the cause is on this machine. Else wait for the next update.",
+            )
+
+    def prune(self) -> None:
+        """Remove half-built and old releases, but none that a process still runs on."""
+        kept = {found.folder for found in map(self._named_in, ("current", "previous")) if found}
+        for folder in self.releases.iterdir():
+            if folder.is_dir() and folder not in kept:
+                with suppress(OSError):
+                    with (folder / "start.py").open("ab") as marker:
+                        _lock(marker.fileno())
+                    # Windows refuses this while a program in the folder runs.
+                    files.remove(folder.rename(folder.with_suffix(".old")))
+
+    @contextmanager
+    def locked(self, say: Say) -> Iterator[None]:
+        self.releases.mkdir(exist_ok=True)
+        with (self.releases / "lock").open("ab") as lock:
+            for waited in range(_LOCK_SECONDS):
+                with suppress(OSError):
+                    _lock(lock.fileno())
+                    break
+                if not waited:
+                    say("Waiting for another installer")
+                time.sleep(1)
+            else:
+                raise AutomatonError("Another installer is stuck.", "End it, then try again.")
+            yield
+
+
+def _lock(descriptor: int) -> None:
+    if sys.platform == "win32":
+        import msvcrt
+
+        msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
+    else:
+        import fcntl
+
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)

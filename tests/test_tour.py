@@ -1,0 +1,8 @@
+from tests.support import automaton
+
+
+def test_the_tour_rejects_a_cheat_lands_a_fix_and_leaves_no_loop():
+    shown = automaton("--tour").stdout
+    assert shown.index("rejected") < shown.index("landed") < shown.index("-    else:")
+    assert "4 passed" in shown
+    assert '"loops": []' in automaton("--status", "--json").stdout
