@@ -13,6 +13,7 @@ from automaton.loops.due import Trigger
 from automaton.loops.loop import Loop
 from automaton.loops.loop_json import load_definition
 from automaton.loops.records import Ended, Iteration, Verdict
+from automaton.system.awake import awake
 from automaton.system.files import Busy, locked
 from automaton.system.scope import Scope
 
@@ -29,7 +30,7 @@ def tick(loop: Loop, trigger: Trigger = "manual", say: Say = lambda _: None) -> 
 @contextmanager
 def holding(loop: Loop, wait: float = 0) -> Iterator[Scope]:
     """Be the only one at work on the loop, with whatever a killed tick left cleared up."""
-    with locked(loop.tick_lock, wait), Scope(loop.private).active() as scope:
+    with locked(loop.tick_lock, wait), awake(), Scope(loop.private).active() as scope:
         journal.recover(loop, load_definition(loop))
         yield scope
 

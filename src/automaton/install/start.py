@@ -1,4 +1,4 @@
-"""What the launcher runs. A copy lies beside each release, so it works when the package does not."""
+"""What the launcher runs. Each release has a copy, which works when the package does not."""
 
 import os
 import sys

@@ -1,4 +1,4 @@
-"""The installation's clone: fetching what is new, and moving its checkout. Standard library only."""
+"""The installation's clone: fetching, and moving its checkout. Standard library only."""
 
 from automaton.errors import AutomatonError
 from automaton.install.releases import Installation, Say
