@@ -1,5 +1,6 @@
 """One iteration, top to bottom."""
 
+from automaton.agents.readiness import require_agent
 from automaton.engine import journal
 from automaton.engine.base_branch import follow_base, refuse_checked_out
 from automaton.engine.brief import Brief
@@ -57,6 +58,7 @@ def _brief(context: Context) -> Brief:
     refuse_checked_out(context)
     commit = follow_base(context)
     task = choose_task(context)
+    require_agent(context)
     baseline = establish(context, commit, may_be_broken=task is not None)
     checks = [task.check] if task and task.check else []
     seals = Seals.of(context.definition, context.repo, commit, *checks)

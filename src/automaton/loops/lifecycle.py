@@ -12,7 +12,7 @@ from automaton.loops.loop import Loop
 from automaton.loops.loop_json import Raw, parse_definition, read_raw, with_settings, write_raw
 from automaton.loops.register import register
 from automaton.loops.state import State, editing_state
-from automaton.loops.templates import Template, tailor
+from automaton.loops.templates import Template, complete, tailor
 from automaton.system import files
 from automaton.system.git import Repo
 from automaton.system.scope import end_survivors, request_stop
@@ -61,6 +61,8 @@ def _draft(loop: Loop, repo: Repo, template: Template | None, settings: Sequence
         raw = tailor(raw, repo, head)
     raw = {"version": VERSION, "name": loop.name} | raw | {"name": loop.name}
     raw = with_settings(raw, settings)
+    if template:
+        raw = complete(template, raw, repo, head)
     raw["base"] = raw.get("base") or repo.current_branch()
     source = f"{template.folder / 'loop.json'}" if template and not settings else "The definition"
     _check_branches(loop, repo, parse_definition(raw, loop.name, source))
