@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from urllib.parse import quote, unquote_to_bytes
 
-from automaton.loops import store
+from automaton.loops import data, store
 from automaton.loops.context import Context
 from automaton.loops.records import Failure
 from automaton.system import dependencies, files
@@ -41,6 +41,7 @@ def prepare(context: Context, slot: str, commit: str, head: str | None = None) -
     record = _reusable_setup(context, workspace, commit)
     workspace.reset(commit, keep=record.made if record else (), head=head)
     lent = _lend(context, workspace, slot)
+    trained_on = data.furnish(context.loop, context.repo, settings.data, workspace.tree)
     shell = Shell(
         workspace,
         context.sandbox,
@@ -48,7 +49,7 @@ def prepare(context: Context, slot: str, commit: str, head: str | None = None) -
         network=settings.sandbox.network,
         writable=[(project / Path(p).expanduser()).resolve() for p in settings.sandbox.writable],
         lent=lent,
-        furnished=[*lent, *copy_ignored(context, workspace, lent)],
+        furnished=[*lent, *trained_on, *copy_ignored(context, workspace, lent)],
     )
     if settings.setup and not (record and _restore(workspace, record)):
         record = _run_setup(context, shell, commit, head)
