@@ -75,8 +75,12 @@ def _staged(context: Context, baseline: str, commit: str) -> Shell:
     ):
         raise Rejection("sealed", f"It changes the commit hooks in {place}.")
     if not (tree / place).exists():
-        shutil.copytree(_folder(context), tree / place, ignore_dangling_symlinks=True)
+        shutil.copytree(_folder(context), tree / place, ignore=_dangling)
     return shell
+
+
+def _dangling(folder: str, names: list[str]) -> list[str]:
+    return [name for name in names if not Path(folder, name).exists()]
 
 
 def _run(context: Context, shell: Shell, name: str, *arguments: str) -> Result:
