@@ -1,6 +1,8 @@
 """Finding the verb among the arguments, and running it."""
 
 import importlib
+import io
+import sys
 from pathlib import Path
 
 import click
@@ -46,7 +48,16 @@ def _no_such_verb(word: str, names: list[str]) -> str:
     return f"{word} is not a verb.{hint} `automaton --help` lists them."
 
 
+def _speak_utf_8() -> None:
+    """On Windows, output that goes to a pipe or a file would else be in a legacy code page."""
+    for stream in (sys.stdout, sys.stderr) if sys.platform == "win32" else ():
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="replace")
+
+
 def dispatch(arguments: list[str]) -> int:
+    _speak_utf_8()
+
     def run() -> int:
         name, rest = split_verb(arguments)
         code = load_verb(name).main(

@@ -2,6 +2,7 @@
 
 import getpass
 import os
+import re
 import shlex
 import sys
 from collections.abc import Callable, Iterator
@@ -41,7 +42,8 @@ class Cron:
         item = CronItem(command=f"/bin/sh {shlex.quote(stub)}", comment=_marker(job))
         first, step = firing_minutes(job.key, job.interval)[0], step_minutes(job.interval)
         item.setall({1: "*", 60: str(first)}.get(step, f"{first}-59/{step}") + " * * * *")
-        line = f"{item.render(specials=False)}\n"
+        # The library writes minute 0 of each hour as @hourly, which not every cron knows.
+        line = re.sub("^@hourly", "0 * * * *", item.render()) + "\n"
         if "\n" in stub or "\\%" in stub or len(os.fsencode(line)) > _LONGEST_COMMAND:
             raise AutomatonError(
                 f"cron cannot run {stub!r}: the path is too long, or holds a newline or \\%.",

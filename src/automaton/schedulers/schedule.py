@@ -10,7 +10,9 @@ from pathlib import Path
 from automaton.errors import AutomatonError
 from automaton.loops import store
 from automaton.loops.loop import Loop
+from automaton.loops.loop_json import load_definition
 from automaton.loops.register import register
+from automaton.loops.variables import forget_variables, keep_variables
 from automaton.schedulers.control import put
 from automaton.schedulers.cron import Cron
 from automaton.schedulers.launchd import Launchd
@@ -65,9 +67,11 @@ def job_of(loop: Loop, scheduler: Scheduler, interval: int) -> Job:
 
 def install_schedule(loop: Loop, scheduler: Scheduler, interval: int) -> list[str]:
     """Leave the loop with one unit, on `scheduler`. Returns warnings, each with its remedy."""
+    definition = load_definition(loop)
     register(loop)
     with _scheduling(loop):
         warnings = _install(loop, scheduler, interval, terminal_variables())
+        warnings += keep_variables(loop, definition)
     return [*warnings, *caveats(loop, scheduler)]
 
 
@@ -94,6 +98,7 @@ def uninstall_schedule(loop: Loop) -> bool:
             _withdraw(loop, scheduler, keep=None)
         for path in (heartbeat_file(loop), trouble_file(loop), schedule_file(loop)):
             path.unlink(missing_ok=True)
+        forget_variables(loop)
     return True
 
 

@@ -82,4 +82,4 @@ def trouble_file(loop: Loop) -> Path:
 
 def scheduled_trouble(loop: Loop) -> str | None:
     path = trouble_file(loop)
-    return (path.read_text(errors="replace").strip() or None) if path.exists() else None
+    return (path.read_text("utf-8", errors="replace").strip() or None) if path.exists() else None

@@ -3,12 +3,17 @@
 import os
 import shutil
 import stat
+import sys
 import tempfile
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 from automaton.errors import AutomatonError
+
+_WINDOWS_TRIES = 100
 
 
 class Busy(AutomatonError):
@@ -26,9 +31,19 @@ def write_atomic(path: Path, content: bytes, mode: int = 0o600) -> None:
             file.flush()
             os.fsync(file.fileno())
         draft.chmod(mode)
-        draft.replace(path)
+        _patiently(lambda: draft.replace(path))
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _patiently(change: Callable[[], object]) -> None:
+    """Windows refuses to change a file while a reader or a virus scanner has it open."""
+    for _ in range(_WINDOWS_TRIES if sys.platform == "win32" else 0):
+        with suppress(PermissionError):
+            change()
+            return
+        time.sleep(0.05)
+    change()
 
 
 def append_line(path: Path, line: bytes) -> None:
@@ -63,19 +78,39 @@ def locked(path: Path, wait: float = 60) -> Iterator[None]:
 
 def remove(path: Path) -> None:
     """Delete a file, link or folder, if it is there. Links are never followed."""
-    if path.is_symlink() or not path.is_dir():
-        with suppress(FileNotFoundError, NotADirectoryError):
-            path.unlink()
+    if not os.path.lexists(path):
         return
+    is_folder = not is_link(path) and path.is_dir()
+    delete = partial(shutil.rmtree, path) if is_folder else partial(path.unlink, missing_ok=True)
     try:
-        shutil.rmtree(path)
+        delete()
     except PermissionError:
         _make_writable(path)
-        shutil.rmtree(path)
+        _patiently(delete)
+
+
+def is_link(path: Path) -> bool:
+    """A symbolic link, or a junction on Windows."""
+    if sys.platform == "win32" and os.path.lexists(path):
+        return path.lstat().st_reparse_tag in (
+            stat.IO_REPARSE_TAG_SYMLINK,
+            stat.IO_REPARSE_TAG_MOUNT_POINT,
+        )
+    return path.is_symlink()
+
+
+def link_folder(place: Path, target: Path) -> None:
+    """On Windows a symbolic link needs a privilege, and a junction does not."""
+    if sys.platform == "win32":
+        import _winapi
+
+        _winapi.CreateJunction(str(target), str(place))
+    else:
+        place.symlink_to(target, target_is_directory=True)
 
 
 def _make_writable(path: Path) -> None:
-    if path.is_symlink():
+    if is_link(path):
         return
     path.chmod(stat.S_IRWXU)
     if path.is_dir():

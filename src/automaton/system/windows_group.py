@@ -10,10 +10,13 @@ from ctypes import wintypes
 from pathlib import Path
 from typing import Any
 
+from automaton.errors import AutomatonError
+
 _CREATE_SUSPENDED, _CREATE_NO_WINDOW = 0x4, 0x8000000
 _KILL_ON_JOB_CLOSE = 0x2000
 _ACCOUNTING, _EXTENDED_LIMITS = 1, 9
 _TICKS_PER_SECOND = 10**7
+_SCRIPT = "AUTOMATON_SCRIPT"
 _RUNNABLE = (".exe", ".com", ".cmd", ".bat")
 # This module is imported and type-checked everywhere, but some of these names exist only there.
 _windows: Any = ctypes
@@ -49,6 +52,8 @@ class Group:
     def __init__(
         self, argv: Sequence[str], cwd: Path | None, env: Mapping[str, str] | None, stdin: int
     ) -> None:
+        if list(argv[:2]) == ["/bin/sh", "-c"]:
+            argv, env = _through_gits_shell(argv[2], argv[3:], os.environ if env is None else env)
         self._job = wintypes.HANDLE(_checked(_kernel().CreateJobObjectW(None, None)))
         weakref.finalize(self, _kernel().CloseHandle, self._job)
         limits = _Limits(flags=_KILL_ON_JOB_CLOSE)
@@ -102,6 +107,24 @@ def _checked(result: int) -> int:
     if not result:
         raise _windows.WinError(_windows.get_last_error())
     return result
+
+
+def _through_gits_shell(
+    script: str, arguments: Sequence[str], env: Mapping[str, str]
+) -> tuple[list[str], dict[str, str]]:
+    """A command means the same on every system, because Git for Windows brings sh and its tools.
+
+    That sh splits its command line in a way of its own, so the script travels in a variable.
+    """
+    tools = (folder / "usr" / "bin" for folder in Path(_program("git", None)).parents)
+    if not (found := next((folder for folder in tools if (folder / "sh.exe").is_file()), None)):
+        raise AutomatonError(
+            "Commands run in the sh of Git for Windows, and there is none beside git.",
+            "Install it: `winget install Git.Git`.",
+        )
+    path = os.pathsep.join([str(found), *os.get_exec_path(env)])
+    argv = [str(found / "sh.exe"), "-c", f'eval "${_SCRIPT}"', *arguments]
+    return argv, {**env, "PATH": path, _SCRIPT: script}
 
 
 def _program(name: str, env: Mapping[str, str] | None) -> str:
