@@ -5,8 +5,9 @@ import re
 
 import pytest
 
+from automaton.system.sandbox.bubblewrap import Bubblewrap
 from automaton.system.secrets import is_secret_name
-from tests.support import Project, require
+from tests.support import Project, unavailable
 
 _FOREIGN = re.compile(
     r"(AUTOMATON|XDG|GIT(?!_SSL)|GH|ANTHROPIC|CLAUDE|OPENAI|CODEX|GEMINI|GOOGLE|OPENCODE|PI)_?.*"
@@ -72,4 +73,5 @@ def project(tmp_path):
 
 @pytest.fixture
 def sandboxed():
-    require("bwrap")
+    if problem := Bubblewrap().problem():
+        unavailable(problem)

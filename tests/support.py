@@ -16,10 +16,21 @@ AUTOMATON = [sys.executable, "-P", "-m", "automaton"]
 DECREMENT = "echo $(($(cat value) - 1)) > value"
 
 
+def unavailable(why):
+    """Skip on a user's machine. CI has to have everything."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(why)
+
+
 def require(program):
-    """Skip on a user's machine that lacks `program`. CI has to have it."""
     if not shutil.which(program):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{program} is not installed")
+        unavailable(f"{program} is not installed")
+
+
+def needs_root():
+    """A root that may really mount, which one inside a sandbox may not."""
+    require("unshare")
+    if subprocess.run(["unshare", "--mount", "true"], capture_output=True).returncode:
+        unavailable("this needs root")
 
 
 def automaton(*arguments, cwd=None, code=0, stdin="", env=None):

@@ -4,15 +4,18 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
+from automaton import paths
 from automaton.engine import journal
 from automaton.engine.admission import admit, plan_next
 from automaton.engine.iteration import iterate
 from automaton.errors import AutomatonError
+from automaton.healing.tending import after_iteration, before_iteration
 from automaton.loops.context import Context, Say
 from automaton.loops.due import Trigger
 from automaton.loops.loop import Loop
 from automaton.loops.loop_json import load_definition
 from automaton.loops.records import Ended, Iteration, Verdict
+from automaton.loops.spare import keep_spare
 from automaton.system.awake import awake
 from automaton.system.files import Busy, locked
 from automaton.system.scope import Scope
@@ -32,7 +35,10 @@ def holding(loop: Loop, wait: float = 0) -> Iterator[Scope]:
     """Be the only one at work on the loop, with whatever a killed tick left cleared up."""
     with locked(loop.tick_lock, wait), awake(), Scope(loop.private).active() as scope:
         journal.recover(loop, load_definition(loop))
-        yield scope
+        try:
+            yield scope
+        finally:
+            keep_spare(loop)
 
 
 def step(loop: Loop, scope: Scope, trigger: Trigger, say: Say, run: str | None = None) -> Iteration:
@@ -46,6 +52,10 @@ def step(loop: Loop, scope: Scope, trigger: Trigger, say: Say, run: str | None =
     except AutomatonError as error:
         result = journal.turn_away(loop, definition, Verdict("failed", "setup", str(error)))
     else:
-        result = iterate(context)
+        result = before_iteration(context) or after_iteration(context, iterate(context))
+        if trigger == "scheduled" and loop.project == paths.installation():
+            from automaton.install.self_made import release_in_passing
+
+            release_in_passing(context)
     plan_next(loop, definition, time.time())
     return result

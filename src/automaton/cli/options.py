@@ -7,9 +7,9 @@ from typing import Any
 
 import click
 
-from automaton.errors import AutomatonError
 from automaton.loops.loop import Loop
 from automaton.loops.register import find_loop, known_loops
+from automaton.loops.spare import missing
 
 Verb = Callable[..., Any]
 
@@ -46,10 +46,7 @@ def takes_loop(verb: Verb) -> Verb:
 
 def present(loop: Loop) -> Loop:
     if not loop.definition_file.exists():
-        raise AutomatonError(
-            f"{loop.definition_file} is gone.",
-            f"Bring the project back, or forget the loop with {loop.command('delete-loop')}.",
-        )
+        raise missing(loop)
     return loop
 
 

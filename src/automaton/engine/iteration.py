@@ -6,6 +6,7 @@ from automaton.engine.base_branch import follow_base, refuse_checked_out
 from automaton.engine.brief import Brief
 from automaton.engine.landing import land, merge_if_asked, seal_evidence
 from automaton.engine.tournament import compete
+from automaton.engine.upkeep import clear_stale_locks, pack_refs
 from automaton.engine.work import choose_task, require_room
 from automaton.errors import AutomatonError, Interrupted, OutOfTime
 from automaton.judge.baseline import Baseline, establish, remember_baseline
@@ -27,6 +28,8 @@ def iterate(context: Context) -> Iteration:
         verdict = ended.verdict
     except AutomatonError as error:
         verdict = Verdict("failed", "setup", str(error))
+    except OSError as error:
+        verdict = Verdict("failed", "setup", str(AutomatonError.of_file(error)))
     except OutOfTime:
         detail = f"The iteration used up its {duration(seconds)} (limits.iteration_seconds)."
         verdict = Verdict("failed", "timeout", detail)
@@ -37,6 +40,7 @@ def iterate(context: Context) -> Iteration:
 
 def _attempt(context: Context) -> Iteration:
     brief = _brief(context)
+    pack_refs(context, brief.iteration)
     context = context.logging_to(context.loop.logs(brief.iteration))
     candidate, qualified = compete(context, brief)
     if not qualified or candidate.verdict.outcome not in ("landed", "held"):
@@ -56,6 +60,7 @@ def _brief(context: Context) -> Brief:
     if most is not None and load_state(context.loop).last_iteration >= most:
         raise Skip("budget", f"The loop has had its {most} iterations (limits.iterations).")
     refuse_checked_out(context)
+    clear_stale_locks(context)
     commit = follow_base(context)
     task = choose_task(context)
     require_agent(context)

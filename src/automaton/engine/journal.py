@@ -111,6 +111,8 @@ def finish(loop: Loop, definition: Definition, record: Iteration) -> Iteration:
 
 def turn_away(loop: Loop, definition: Definition, verdict: Verdict, **facts: object) -> Iteration:
     """Record a tick that ended early, whether or not it had come as far as taking a number."""
+    if landed := _completed_landing(loop):
+        return finish(loop, definition, landed)
     if verdict.outcome != "skipped":
         begin(loop, **facts)
     return finish(loop, definition, conclusion(loop, verdict))
@@ -136,18 +138,25 @@ def _give_back(loop: Loop, record: Iteration) -> Iteration:
     return replace(record, iteration=None)
 
 
+def _completed_landing(loop: Loop) -> Iteration | None:
+    """The record of a landing that was cut short after the branch had moved. Git says if it had."""
+    if not (landing := load_state(loop).landing):
+        return None
+    repo = Repo.containing(loop.project)
+    tip = repo.tip(loop.branch)
+    return landing.record if tip and repo.contains(tip, landing.commit) else None
+
+
 def recover(loop: Loop, definition: Definition) -> None:
-    """Finish the record of a tick that was killed. Git says whether its landing happened."""
+    """Finish the record of a tick that was killed."""
+    if landed := _completed_landing(loop):
+        finish(loop, definition, landed)
     state = load_state(loop)
     if state.landing:
-        repo = Repo.containing(loop.project)
-        tip = repo.tip(loop.branch)
-        if tip and repo.contains(tip, state.landing.commit):
-            finish(loop, definition, state.landing.record)
-    with editing_state(loop) as state:
-        state.landing, draft = None, state.in_flight
-    if draft and draft.outcome == "interrupted":
-        killed = conclusion(loop, Verdict("interrupted", detail="The tick was killed."))
-        draft = replace(killed, seconds=None)
-    if draft:
+        with editing_state(loop) as state:
+            state.landing = None
+    if draft := state.in_flight:
+        if draft.outcome == "interrupted":
+            killed = conclusion(loop, Verdict("interrupted", detail="The tick was killed."))
+            draft = replace(killed, seconds=None)
         finish(loop, definition, draft)

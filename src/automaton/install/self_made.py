@@ -1,5 +1,7 @@
 """What the self-improvement loop has landed goes live like an update, after the full tests."""
 
+from contextlib import suppress
+
 from automaton import paths
 from automaton.errors import AutomatonError
 from automaton.install.building import build
@@ -7,6 +9,8 @@ from automaton.install.releases import Installation, Release
 from automaton.install.updating import go_live
 from automaton.loops.context import Context
 from automaton.loops.loop import Loop
+from automaton.loops.records import Ended
+from automaton.loops.state import editing_state, load_state
 from automaton.loops.workspaces import prepare
 from automaton.system import files
 
@@ -18,28 +22,44 @@ def own_loop() -> Loop:
     return Loop("self-improvement", paths.installation())
 
 
+def release_in_passing(context: Context) -> None:
+    """For a scheduled tick. Being offline only puts the release off to the next one."""
+    with suppress(AutomatonError, Ended):
+        release_self_made(context)
+
+
 def release_self_made(context: Context) -> Release | None:
     """Release the tip of the loop's branch, if it has something new that has not failed before."""
     installation, repo = Installation(context.loop.project), context.repo
+    if context.loop != own_loop() or load_state(context.loop).status != "running":
+        return None
     current, tip = installation.current(), repo.tip(context.loop.branch)
     if not (current and tip and repo.contains(tip, current.commit)):
         return None
     if repo.tree(tip) == repo.tree(current.commit) or installation.refusal(tip).exists():
         return None
-    context.say(f"Running the full tests on {tip[:12]}")
-    shell = prepare(context, "release", tip)
+    with installation.locked(context.say):
+        release = build(installation, tip, current.extras, context.say)
+    _require_full_tests(context, tip)
+    with installation.locked(context.say):
+        # The tests take long, and an update that came meanwhile wins.
+        if installation.current() != current or not release.folder.exists():
+            return None
+        go_live(installation, release, current, context.say)
+    return release
+
+
+def _require_full_tests(context: Context, commit: str) -> None:
+    context.say(f"Running the full tests on {commit[:12]}")
+    loop, shell = context.loop, prepare(context, "release", commit)
     tested = shell.run(_FULL_TESTS, timeout=_TEST_SECONDS, network=True)
     files.remove(shell.workspace.folder)
     if not tested.ok:
-        installation.refusal(tip).write_text(tested.explain())
-        raise AutomatonError(
-            f"The self-made commit {tip[:12]} does not go live: `{_FULL_TESTS}` {tested.explain()}",
-            f"Take it back with {context.loop.command('rollback')}, or to try it again, delete "
-            f"{installation.refusal(tip)}.",
+        error = AutomatonError(
+            f"The self-made commit {commit[:12]} is not live: `{_FULL_TESTS}` {tested.explain()}",
+            f"Take it back with {loop.command('rollback')} if it is to blame, then run "
+            f"{loop.command('resume-loop')}.",
         )
-    with installation.locked(context.say):
-        if installation.current() != current:
-            return None
-        release = build(installation, tip, current.extras, context.say)
-        go_live(installation, release, current, context.say)
-    return release
+        with editing_state(loop) as state:
+            state.halt(str(error))
+        raise error

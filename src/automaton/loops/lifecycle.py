@@ -11,6 +11,7 @@ from automaton.loops.definition import VERSION, Definition
 from automaton.loops.loop import Loop
 from automaton.loops.loop_json import Raw, parse_definition, read_raw, with_settings, write_raw
 from automaton.loops.register import register
+from automaton.loops.spare import hide, keep_spare, spare_folder
 from automaton.loops.state import State, editing_state
 from automaton.loops.templates import Template, complete, tailor
 from automaton.system import files
@@ -33,7 +34,7 @@ def create_loop(
             "or choose another name.",
         )
     raw = _draft(loop, repo, template, settings)
-    _hide(loop)
+    hide(loop)
     draft = Path(tempfile.mkdtemp(dir=loop.folder.parent.parent, prefix=".new-"))
     try:
         if template:
@@ -44,10 +45,12 @@ def create_loop(
         if not loop.folder.exists():
             draft.rename(loop.folder)
         files.remove(loop.private / "trust.json")
+        files.remove(spare_folder(loop))
         write_raw(loop, raw)
     finally:
         files.remove(draft)
     register(loop)
+    keep_spare(loop)
     return loop
 
 
@@ -87,14 +90,6 @@ def _check_branches(loop: Loop, repo: Repo, definition: Definition) -> None:
         )
 
 
-def _hide(loop: Loop) -> None:
-    """An ignore file that ignores itself keeps `git status` clean with no edit of the user's."""
-    loop.folder.parent.mkdir(parents=True, exist_ok=True)
-    top = loop.project / loop.folder.relative_to(loop.project).parts[0]
-    if not (top / ".gitignore").exists():
-        (top / ".gitignore").write_text("*\n")
-
-
 def configure_loop(loop: Loop, settings: Sequence[str]) -> Definition:
     with editing_state(loop) as state:
         raw = with_settings(read_raw(loop.definition_file), settings)
@@ -105,6 +100,7 @@ def configure_loop(loop: Loop, settings: Sequence[str]) -> Definition:
         state.due_at = 0
         if state.status == "done":
             state.status = "running"
+    keep_spare(loop)
     return definition
 
 

@@ -14,6 +14,7 @@ from automaton.loops.config import load_config
 from automaton.loops.definition import VERSION, Definition
 from automaton.loops.due import parse_window
 from automaton.loops.loop import Loop
+from automaton.loops.spare import missing
 from automaton.system.files import write_atomic
 
 Raw = dict[str, Any]
@@ -60,6 +61,8 @@ def write_raw(loop: Loop, raw: Raw) -> None:
 
 
 def load_definition(loop: Loop) -> Definition:
+    if not loop.definition_file.exists():
+        raise missing(loop)
     return parse_definition(read_raw(loop.definition_file), loop.name, str(loop.definition_file))
 
 

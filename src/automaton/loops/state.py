@@ -10,6 +10,7 @@ from msgspec import Struct
 from automaton.loops import store
 from automaton.loops.loop import Loop
 from automaton.loops.records import Iteration
+from automaton.loops.spare import keep_spare, restore, spare_folder
 from automaton.system.files import locked
 
 Status = Literal["running", "paused", "halted", "done"]
@@ -63,7 +64,8 @@ def state_file(loop: Loop) -> Path:
 def load_state(loop: Loop) -> State:
     """A damaged file may have said `paused`, so it reads as halted until the user decides."""
     try:
-        return store.read(state_file(loop), State) or State()
+        found = store.read(state_file(loop), State)
+        return found or store.read_cache(spare_folder(loop) / ".state.loop", State) or State()
     except store.Damaged as error:
         remedy = f"No history is lost. Go on with {loop.command('resume-loop')}."
         return State(status="halted", reason=f"{error.cause} {remedy}")
@@ -73,6 +75,8 @@ def load_state(loop: Loop) -> State:
 def editing_state(loop: Loop) -> Iterator[State]:
     """Every change starts from the file, so a pause given during a tick survives that tick."""
     with locked(loop.private / "state.lock"):
+        restore(loop)
         state = load_state(loop)
         yield state
         store.write(state_file(loop), state)
+        keep_spare(loop, only=state_file(loop))

@@ -185,7 +185,14 @@ class Workspace:
         for option, wanted in (("--force-remove", False), ("--replace", True)):
             if chosen := join_paths(path for path in present if present[path] == wanted):
                 self.git("update-index", "--add", option, "-z", "--stdin", stdin=chosen)
-        return self.git("write-tree").out.strip()
+        tree = self.git("write-tree").out.strip()
+        # Else the files that went with the cache would look like the agent's deletions.
+        if not self.borrowed_objects.is_dir():
+            raise AutomatonError(
+                f"The workspace {self.folder} was deleted while it was in use.",
+                "Nothing is lost. The next tick makes it again.",
+            )
+        return tree
 
 
 def literal_pattern(path: str) -> str:

@@ -11,7 +11,6 @@ from automaton.install.self_made import own_loop, release_self_made
 from automaton.install.updating import update
 from automaton.loops.context import Context
 from automaton.loops.loop_json import load_definition
-from automaton.loops.state import load_state
 from automaton.loops.trust import is_trusted
 from automaton.system.files import Busy
 from automaton.tick import holding
@@ -39,7 +38,7 @@ def command(extras: tuple[str, ...], as_json: bool) -> None:
 
 def _self_made() -> Release | None:
     loop = own_loop()
-    if not loop.definition_file.exists() or load_state(loop).status != "running":
+    if not loop.definition_file.exists():
         return None
     if not is_trusted(loop, definition := load_definition(loop)):
         return None

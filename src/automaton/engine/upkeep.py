@@ -1,0 +1,29 @@
+"""Keeping the loop's refs from getting in anybody's way."""
+
+import time
+
+from automaton.loops.context import Context
+
+_PATIENCE_SECONDS = 3
+_PACK_EVERY = 100
+
+
+def clear_stale_locks(context: Context) -> None:
+    """git holds a ref's lock for an instant. One of ours that stays was left by a killed git."""
+    loop, git_dir = context.loop, context.repo.git_dir
+    locks = [
+        git_dir / f"refs/heads/{loop.branch}.lock",
+        *(git_dir / loop.audit_refs).glob("*.lock"),
+    ]
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    while any(lock.exists() for lock in locks) and time.monotonic() < deadline:
+        context.scope.sleep(0.1)
+    if time.monotonic() >= deadline:
+        for lock in locks:
+            lock.unlink(missing_ok=True)
+
+
+def pack_refs(context: Context, iteration: int) -> None:
+    """Each audit ref is a file until it is packed, and `git fetch` reads them all."""
+    if iteration % _PACK_EVERY == 0:
+        context.repo.git("pack-refs", "--all", check=False)
