@@ -1,20 +1,38 @@
 """Results go to stdout; progress and warnings go to stderr."""
 
+import os
 import sys
+from typing import TYPE_CHECKING, TextIO
 
 import click
 import msgspec
 
 from automaton.loops.loop import Loop
+from automaton.reports.layout import Sheet, Styled, columns
 from automaton.system.text import plain
+
+if TYPE_CHECKING:
+    from automaton.cli.live import Steps
+
+_steps: "Steps | None" = None
 
 
 def emit(result: object) -> None:
-    click.echo(msgspec.json.format(msgspec.json.encode(result)))
+    end_progress()
+    try:
+        encoded = msgspec.json.encode(result)
+    except UnicodeEncodeError:
+        # A path or a commit may hold bytes that are not UTF-8, which JSON can only escape.
+        import json
+
+        encoded = json.dumps(msgspec.to_builtins(result)).encode()
+        click.echo(encoded)
+    else:
+        click.echo(msgspec.json.format(encoded))
 
 
 def show(text: str) -> None:
-    click.echo(plain(text))
+    _write(text, sys.stdout)
 
 
 def report(as_json: bool, result: object, text: str) -> None:
@@ -31,12 +49,47 @@ def report_each(as_json: bool, loops: list[Loop], status: str, done: str) -> Non
 
 
 def warn(text: str) -> None:
-    click.echo(plain(text), err=True)
+    if not isinstance(text, Styled) and _is_terminal(sys.stderr):
+        sheet = Sheet(width=columns(sys.stderr))
+        sheet.text(text)
+        text = sheet.done()
+    _write(text, sys.stderr)
 
 
 def progress(text: str) -> None:
-    click.secho(plain(text), err=True, dim=True)
+    """Say what is being done now. A terminal also shows for how long, until the next output."""
+    global _steps
+    if not _is_terminal(sys.stderr):
+        click.echo(plain(text), err=True)
+        return
+    from automaton.cli.live import Steps
+
+    _steps = _steps or Steps(colour=_in_colour(sys.stderr))
+    _steps.begin(plain(text))
+
+
+def end_progress() -> None:
+    """Call this before anything else writes to the terminal, such as a prompt or a child."""
+    if _steps:
+        _steps.end()
 
 
 def has_terminal() -> bool:
     return sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
+
+
+def _write(text: str, stream: TextIO | None) -> None:
+    end_progress()
+    if stream is None:
+        return
+    shown = text.coloured if isinstance(text, Styled) and _in_colour(stream) else plain(text)
+    encoding = stream.encoding or "utf-8"
+    click.echo(shown.encode(encoding, "replace").decode(encoding), err=stream is sys.stderr)
+
+
+def _is_terminal(stream: TextIO | None) -> bool:
+    return stream is not None and stream.isatty() and os.environ.get("TERM") != "dumb"
+
+
+def _in_colour(stream: TextIO | None) -> bool:
+    return _is_terminal(stream) and not os.environ.get("NO_COLOR")

@@ -35,3 +35,39 @@ def describe_tests(tests: Tests) -> str:
 
 def describe_outcome(iteration: Iteration) -> str:
     return f"{iteration.outcome} ({iteration.reason})" if iteration.reason else iteration.outcome
+
+
+def describe_change(metric: Comparison) -> str:
+    """The shortest true account of a comparison, for a column."""
+    if metric.gain:
+        return f"{abs(metric.gain):.1%} {'better' if metric.gain > 0 else 'worse'}"
+    if metric.after is None:
+        return number(metric.before)
+    if metric.after == metric.before:
+        return "the same"
+    return f"{number(metric.before)} -> {number(metric.after)}"
+
+
+def subject(iteration: Iteration) -> str:
+    """What an iteration changed or, if it made no commit, what became of it."""
+    text = iteration.summary if iteration.commit else iteration.detail or iteration.summary
+    return text.strip().partition("\n")[0]
+
+
+def count_outcomes(iterations: list[Iteration]) -> str:
+    """Such as `3 landed, 8 rejected`."""
+    counts = {"landed": 0}
+    for iteration in iterations:
+        counts[iteration.outcome] = counts.get(iteration.outcome, 0) + 1
+    return ", ".join(f"{count:,} {outcome}" for outcome, count in counts.items())
+
+
+def total_cost(iterations: list[Iteration]) -> str:
+    """What they cost together. One whose cost is unknown is never counted as free."""
+    costs = [iteration.cost for iteration in iterations if iteration.cost]
+    total = sum(costs[1:], costs[0]) if costs else None
+    unknown = sum(cost.usd is None for cost in costs)
+    if not unknown or unknown == len(costs):
+        return describe_cost(total)
+    known = describe_cost(total) if total and total.usd else "nothing known"
+    return f"{known}, and {unknown:,} more at an unknown cost"

@@ -2,32 +2,111 @@
 
 from automaton.loops.loop import Loop
 from automaton.loops.records import Iteration
-from automaton.loops.wording import describe_cost, describe_metric, describe_outcome, describe_tests
-from automaton.system.text import one_line
+from automaton.loops.wording import (
+    describe_change,
+    describe_cost,
+    describe_metric,
+    describe_outcome,
+    describe_tests,
+    subject,
+)
+from automaton.reports.layout import Sheet, Span, Styled, clip, tone
+from automaton.system.text import duration, listing, one_line
+
+_ROOM_FOR_ONE_LINE = 90
+_DIFF_STYLES = (("diff ", "bold"), ("+++ ", "bold"), ("--- ", "bold"), ("@@", "command"))
+
+
+def render_log(entries: list[Iteration]) -> Styled:
+    """One line for each iteration, or two on a narrow terminal."""
+    sheet = Sheet()
+    for entry in entries:
+        when = f"{entry.started.astimezone():%m-%d %H:%M}" if entry.started else ""
+        lead, outcome = f"{entry.iteration or '':>4}  {when:<11}  ", describe_outcome(entry)
+        change = describe_change(entry.metric) if entry.metric else ""
+        what = one_line(subject(entry))
+        spans: list[Span] = [(lead, "dim"), (outcome, tone(entry.outcome))]
+        if sheet.width >= _ROOM_FOR_ONE_LINE:
+            middle = f"{'':<{max(26 - len(outcome), 1)}}{change:>13}  "
+            room = sheet.width - len(lead + outcome + middle)
+            sheet.line(*spans, (middle + clip(what, room)).rstrip())
+        else:
+            sheet.line(*spans, f"  {change}".rstrip())
+            if what:
+                sheet.line(" " * 6, clip(what, sheet.width - 6))
+    return sheet.done()
 
 
 def log_line(entry: Iteration) -> str:
-    when = f"{entry.started.astimezone():%m-%d %H:%M}" if entry.started else ""
-    what = entry.summary.partition("\n")[0] if entry.commit else entry.detail or ""
-    change = f"  {describe_metric(entry.metric)}" if entry.metric else ""
-    return (
-        f"{entry.iteration:>4}  {when}  {describe_outcome(entry):<24}{one_line(what, 72)}{change}"
-    )
+    return render_log([entry])
 
 
-def render_iteration(loop: Loop, entry: Iteration) -> str:
-    title = f"Iteration {entry.iteration}" if entry.iteration else "Tick"
+def iteration_facts(entry: Iteration) -> dict[str, str]:
     facts = {
-        "Change": entry.commit and entry.summary.partition("\n")[0],
+        "Change": entry.commit and subject(entry),
         "Commit": entry.commit and entry.commit[:12],
+        "Files": listing(entry.files),
+        "Task": entry.task and f"{entry.task} ({entry.purpose})",
+        "Approach": entry.approach,
         "Metric": entry.metric and describe_metric(entry.metric),
         "Tests": entry.tests and describe_tests(entry.tests),
         "Cost": entry.cost and describe_cost(entry.cost),
+        "Took": entry.seconds and entry.seconds >= 1 and duration(entry.seconds),
     }
-    lines = [f"{title} of {loop.name}: {describe_outcome(entry)}"]
-    lines += [f"  {label:<8}{value}" for label, value in facts.items() if value]
-    notes = [*(entry.detail or "").splitlines(), *(f"Warning: {text}" for text in entry.warnings)]
-    lines += [f"  {note}" for note in notes]
+    return {label: str(value) for label, value in facts.items() if value}
+
+
+def candidate_lines(entry: Iteration) -> list[str]:
+    """One line for each candidate of an iteration that had several."""
+    lines = []
+    for candidate in entry.candidates if len(entry.candidates) > 1 else ():
+        verdict = candidate.verdict
+        words = [
+            f"{verdict.outcome} ({verdict.reason})" if verdict.reason else verdict.outcome,
+            verdict.metric and describe_change(verdict.metric),
+            one_line(candidate.summary.partition("\n")[0] or verdict.detail or "", 100),
+        ]
+        lines.append(f"{candidate.number}: {', '.join(word for word in words if word)}")
+    return lines
+
+
+def render_iteration(loop: Loop, entry: Iteration) -> Styled:
+    return _sheet(loop, entry).done()
+
+
+def render_in_full(loop: Loop, entry: Iteration, logs: list[str], diff: str) -> Styled:
+    sheet = _sheet(loop, entry)
+    if body := entry.summary.partition("\n")[2].strip():
+        sheet.fact("It says", body)
+    if logs:
+        sheet.fact("Logs", f"{loop.logs(entry.iteration or 0)}\n{', '.join(logs)}")
+    if diff:
+        sheet.line()
+    for line in diff.removesuffix("\n").split("\n") if diff else ():
+        sheet.line((line, diff_style(line)))
+    return sheet.done()
+
+
+def diff_style(line: str) -> str:
+    styles = (*_DIFF_STYLES, ("+", "good"), ("-", "bad"))
+    return next((style for start, style in styles if line.startswith(start)), "")
+
+
+def _sheet(loop: Loop, entry: Iteration) -> Sheet:
+    sheet = Sheet(label_width=10)
+    title = f"Iteration {entry.iteration}" if entry.iteration else "Tick"
+    sheet.line(
+        (f"{title} of {loop.name}: ", "bold"), (describe_outcome(entry), tone(entry.outcome))
+    )
+    if entry.detail:
+        sheet.text(entry.detail, indent=2)
+    for label, value in iteration_facts(entry).items():
+        sheet.fact(label, value)
+    for index, line in enumerate(candidate_lines(entry)):
+        sheet.fact("" if index else "Tried", line)
+    for warning in entry.warnings:
+        sheet.text(f"Warning: {warning}", indent=2, style="warn")
     if entry.outcome == "held":
-        lines.append(f"  Accept it with {loop.command('apply', entry.iteration)}.")
-    return "\n".join(lines)
+        accept, drop = (loop.command(verb, entry.iteration) for verb in ("apply", "drop"))
+        sheet.text(f"Accept it with {accept}, or turn it down with {drop}.", indent=2)
+    return sheet

@@ -7,14 +7,17 @@ from automaton.judge.seals import DEFAULT_SEALS, Seals
 from automaton.loops.context import Context
 from automaton.loops.definition import Definition
 from automaton.loops.discovery import files_to_copy
+from automaton.loops.remote import Destination, destination_of
 from automaton.loops.wording import describe_tests, number
-from automaton.system.text import duration, listing, plain
+from automaton.reports.layout import Sheet, Styled
+from automaton.system.text import duration, listing
 
 
 class Plan(Struct):
     sections: dict[str, list[str]]
     warnings: list[str]
     rehearsal: Rehearsal | None
+    destination: Destination | None = None
 
 
 def plan_of(context: Context, commit: str, rehearsal: Rehearsal | None) -> Plan:
@@ -23,6 +26,7 @@ def plan_of(context: Context, commit: str, rehearsal: Rehearsal | None) -> Plan:
     found = rehearsal or Rehearsal()
     now = "" if found.value is None else f", now {number(found.value)}"
     own_prompt = f"told what {loop.prompt_file} says" if loop.prompt_file.exists() else None
+    destination = destination_of(loop, definition)
     sections: dict[str, list[str | None]] = {
         "Goal": [definition.goal],
         "Agent": [*_agent(definition), None if _is_free(definition) else own_prompt],
@@ -42,26 +46,26 @@ def plan_of(context: Context, commit: str, rehearsal: Rehearsal | None) -> Plan:
         "Sealed": _sealed(definition, Seals.of(definition, context.repo, commit)),
         "May spend": [_spending(definition)],
         "Lands on": [_landing(context)],
-        "Sends out": [
-            key for key in ("push", "pull_request", "issues") if getattr(definition.land, key)
-        ],
+        "Sends out": _sending(context, destination),
         "Sandbox": _sandbox(context),
     }
     shown = {title: [line for line in lines if line] for title, lines in sections.items()}
     warnings = [*context.warnings, *found.warnings, *_omissions(context, commit)]
-    return Plan({title: lines for title, lines in shown.items() if lines}, warnings, rehearsal)
+    kept = {title: lines for title, lines in shown.items() if lines}
+    return Plan(kept, warnings, rehearsal, destination)
 
 
-def render_plan(plan: Plan) -> str:
-    rows = [
-        f"  {'' if index else title:<12}{line}"
-        for title, texts in plan.sections.items()
-        for index, line in enumerate(line for text in texts for line in _visible(text).split("\n"))
-    ]
-    rows += [f"Warning: {plain(warning)}" for warning in plan.warnings]
+def render_plan(plan: Plan) -> Styled:
+    sheet = Sheet(label_width=12)
+    for title, texts in plan.sections.items():
+        for index, text in enumerate(texts):
+            sheet.fact("" if index else title, _visible(text))
+    for warning in plan.warnings:
+        sheet.text(f"Warning: {warning}", style="warn")
     if plan.rehearsal and plan.rehearsal.problem:
-        rows.append(f"Every tick will fail until this is mended. {plain(plan.rehearsal.problem)}")
-    return "\n".join(rows)
+        problem = f"Every tick will fail until this is mended. {plan.rehearsal.problem}"
+        sheet.text(problem, style="bad")
+    return sheet.done()
 
 
 def _visible(text: str) -> str:
@@ -118,6 +122,24 @@ def _landing(context: Context) -> str:
         "merge": f"{loop.branch}, and at once on {context.base} and its checkout",
         "review": f"{loop.branch}, each change only with {loop.command('apply', 'N')}",
     }[context.definition.land.mode]
+
+
+def _sending(context: Context, destination: Destination | None) -> list[str | None]:
+    if not destination:
+        return []
+    land = context.definition.land
+    address = ", ".join(destination.urls) or "which does not exist yet"
+    github = destination.repository or "GitHub, once land.repository says where"
+    return [
+        f"pushes {context.loop.branch}, with the commits of {context.base} under it, "
+        f"to {land.remote} ({address})"
+        if land.push or land.pull_request
+        else None,
+        f"a pull request on {github}; its reviews and failed checks become tasks"
+        if land.pull_request
+        else None,
+        f"an issue on {github} for each task and each run" if land.issues else None,
+    ]
 
 
 def _sandbox(context: Context) -> list[str | None]:

@@ -1,21 +1,38 @@
 """Where each loop stands. No process is started and little is imported, so it answers at once."""
 
+import sys
+from collections.abc import Callable
 from datetime import UTC, datetime
+from pathlib import Path
 
 from msgspec import Struct
 
 from automaton.errors import AutomatonError
+from automaton.loops.budget import spent_today
+from automaton.loops.definition import Definition
 from automaton.loops.due import due_at
 from automaton.loops.log import history
 from automaton.loops.loop import Loop
 from automaton.loops.loop_json import load_definition
-from automaton.loops.records import Iteration
-from automaton.loops.state import load_state
+from automaton.loops.records import Comparison, Cost, Iteration
+from automaton.loops.state import State, load_state
 from automaton.loops.trust import is_trusted
-from automaton.loops.wording import describe_outcome
+from automaton.loops.waiting import count_unmerged
+from automaton.loops.wording import (
+    count_outcomes,
+    describe_cost,
+    describe_metric,
+    describe_outcome,
+    subject,
+)
+from automaton.reports.layout import Sheet, Styled, clip, tone, width_of
 from automaton.schedulers.cadence import next_firing
-from automaton.schedulers.standing import scheduled, scheduled_trouble
-from automaton.system.text import one_line
+from automaton.schedulers.standing import overdue, scheduled, scheduled_trouble
+from automaton.system.text import counted, duration, listing, one_line
+
+RECENT = 100
+"""How many of the latest iterations the trend and the list of held ones cover."""
+_SPARKLINE = 16
 
 
 class LoopStatus(Struct, kw_only=True):
@@ -25,51 +42,243 @@ class LoopStatus(Struct, kw_only=True):
     reason: str | None = None
     next_tick: datetime | None = None
     last_tick: datetime | None = None
+    base: str | None = None
+    waiting: int | None = None
+    """How many of the loop's commits the base branch lacks."""
+    held: list[int] = []
+    working_on: int | None = None
+    working_since: datetime | None = None
+    recent: str | None = None
+    trend: list[float] = []
+    """The metric as each recent landing left it, after the value that it started from."""
+    gain: float | None = None
+    unit: str | None = None
+    spent_today: Cost | None = None
+    unpriced_calls: int = 0
+    usd_per_day: float | None = None
     last: Iteration | None = None
     needs: list[str] = []
     """What the user has to do, each with its command."""
 
 
 def status_of(loop: Loop, now: float) -> LoopStatus:
+    """Never raises for a damaged loop: the others still have to be shown."""
     status = LoopStatus(name=loop.name, project=str(loop.project), status="halted")
     try:
         state, definition = load_state(loop), load_definition(loop)
-    except AutomatonError as error:
-        status.reason = str(error)
+    except (FileNotFoundError, NotADirectoryError):
+        forget = loop.command("delete-loop", "--project", loop.project)
+        status.reason = f"{loop.definition_file} is gone. Has the project moved?"
+        status.needs = [f"Bring the project back, or forget the loop with {forget}."]
         return status
-    status.status, status.reason = state.status, state.reason
-    status.last_tick = _moment(state.last_tick)
-    status.last = next(iter(history(loop, last=1)), None)
-    if not is_trusted(loop, definition):
-        status.needs.append(f"Approve its definition: {loop.command('trust-loop')}.")
-    if state.status == "halted":
-        status.needs.append(f"Mend the cause, then run {loop.command('resume-loop')}.")
-    if trouble := scheduled_trouble(loop):
-        status.needs.append(f"The last scheduled tick could not work: {one_line(trouble, 500)}")
-    if not (schedule := scheduled(loop)):
-        status.needs.append(f"It is not scheduled: {loop.command('install-schedule')}.")
-    elif state.status == "running":
-        due = due_at(definition, state, now, "scheduled")
-        status.next_tick = _moment(next_firing(loop.key, schedule.interval, due))
+    except (AutomatonError, OSError) as error:
+        status.reason = _words(error)
+        return status
+    status.status, status.reason, status.base = state.status, state.reason, definition.base
+    parts: tuple[Callable[[LoopStatus, Loop, Definition, State, float], None], ...]
+    parts = (_standing, _schedule, _work, _waiting, _money, _deliveries)
+    for part in parts:
+        try:
+            part(status, loop, definition, state, now)
+        except (AutomatonError, OSError) as error:
+            status.needs.append(_words(error))
     return status
 
 
-def _moment(seconds: float | None) -> datetime | None:
-    return None if seconds is None else datetime.fromtimestamp(int(seconds), UTC)
+def _words(error: AutomatonError | OSError) -> str:
+    return str(AutomatonError.of_file(error) if isinstance(error, OSError) else error)
 
 
-def render_status(loops: list[LoopStatus]) -> str:
-    if not loops:
-        return (
-            "No loops yet. In a project, try `automaton --create-loop tidy --from-template lint`."
+def _standing(
+    status: LoopStatus, loop: Loop, definition: Definition, state: State, now: float
+) -> None:
+    status.last_tick = _moment(state.last_tick)
+    if state.status == "halted" and "--resume-loop" not in (state.reason or ""):
+        status.needs.append(f"Mend the cause, then run {loop.command('resume-loop')}.")
+    if not is_trusted(loop, definition):
+        status.needs.append(f"Approve its definition: {loop.command('trust-loop')}.")
+    if (draft := state.in_flight) and draft.started:
+        if now - draft.started.timestamp() <= definition.limits.iteration_seconds + 60:
+            status.working_on, status.working_since = draft.iteration, draft.started
+        else:
+            status.needs.append(
+                f"Iteration {draft.iteration} was cut off. "
+                f"The next tick clears up after it: {loop.command('tick')}."
+            )
+    if state.status == "running" and now < state.wait_until:
+        wait = duration(state.wait_until - now)
+        status.reason = status.reason or f"It waits for {wait} ({state.wait_reason})."
+
+
+def _schedule(
+    status: LoopStatus, loop: Loop, definition: Definition, state: State, now: float
+) -> None:
+    if trouble := scheduled_trouble(loop):
+        status.needs.append(f"The last scheduled tick could not work: {one_line(trouble, 500)}")
+    if state.status != "running":
+        return
+    if not (schedule := scheduled(loop)):
+        status.needs.append(f"It is not scheduled: {loop.command('install-schedule')}.")
+        return
+    due = due_at(definition, state, now, "scheduled")
+    status.next_tick = _moment(next_firing(loop.key, schedule.interval, due))
+    if late := overdue(loop, now):
+        status.needs.append(late)
+
+
+def _work(status: LoopStatus, loop: Loop, definition: Definition, state: State, now: float) -> None:
+    if not (entries := history(loop, last=RECENT)):
+        return
+    status.last = last = entries[-1]
+    status.recent = f"{count_outcomes(entries)} of the last {len(entries)}"
+    status.held = [entry.iteration or 0 for entry in entries if entry.outcome == "held"]
+    if status.held:
+        first, numbers = status.held[0], listing([str(number) for number in status.held])
+        status.needs.append(
+            f"Held for you: {numbers}. Read {loop.command('show', first)}, then "
+            f"{loop.command('apply', first)} or {loop.command('drop', first)}."
         )
-    return "\n\n".join("\n  ".join(_lines(loop)) for loop in loops)
+    if last.outcome == "failed" and last.reason != "untrusted" and state.status != "halted":
+        status.needs.append(
+            f"Iteration {last.iteration} failed: {one_line(last.detail or '', 600)}"
+        )
+    if any(entry.metric for entry in entries):
+        from automaton.reports.trend import trend_of
+
+        trend = trend_of(entries)
+        values = [value for _, value in trend.line]
+        status.trend = [v for i, v in enumerate(values) if not i or v != values[i - 1]]
+        status.unit = trend.unit
+        if values[0]:
+            status.gain = (values[-1] - values[0]) * definition.metric.sign / abs(values[0])
 
 
-def _lines(loop: LoopStatus) -> list[str]:
-    lines = [f"{loop.name}: {loop.status}", loop.project, *filter(None, [loop.reason])]
-    if loop.last:
-        lines.append(f"Iteration {loop.last.iteration}: {describe_outcome(loop.last)}")
-    if loop.next_tick:
-        lines.append(f"Next tick: {loop.next_tick.astimezone():%a %H:%M}")
-    return lines + loop.needs
+def _waiting(
+    status: LoopStatus, loop: Loop, definition: Definition, state: State, now: float
+) -> None:
+    if definition.base:
+        status.waiting = count_unmerged(loop, definition.base) if status.last else 0
+
+
+def _money(
+    status: LoopStatus, loop: Loop, definition: Definition, state: State, now: float
+) -> None:
+    spent = spent_today(loop, now)
+    status.unpriced_calls = spent.unknown_calls
+    priced = spent.calls > spent.unknown_calls or not spent.calls
+    status.spent_today = Cost(spent.usd if priced else None, spent.tokens)
+    status.usd_per_day = definition.limits.usd_per_day
+
+
+def _deliveries(
+    status: LoopStatus, loop: Loop, definition: Definition, state: State, now: float
+) -> None:
+    if (loop.folder / "outbox.json").exists():
+        from automaton.loops.outbox import load_outbox
+
+        status.needs += load_outbox(loop).troubles.values()
+
+
+def _moment(seconds: float | None) -> datetime | None:
+    try:
+        return None if seconds is None else datetime.fromtimestamp(int(seconds), UTC)
+    except (OverflowError, ValueError):
+        return None
+
+
+def status_facts(status: LoopStatus, now: float, bars: bool = False) -> dict[str, str]:
+    """The same words for the terminal, the dashboard and the digest."""
+    loop = Loop(status.name, Path(status.project))
+    facts = {
+        "Waiting": _describe_waiting(loop, status),
+        "Now": status.working_since
+        and f"iteration {status.working_on}, for {duration(now - status.working_since.timestamp())}"
+        f": {loop.command('log', '--follow')}",
+        "Trend": _describe_trend(status, bars),
+        "Lately": status.recent,
+        "Last": status.last and _describe_last(status.last, now),
+        "Spent": _describe_spending(status),
+        "Next tick": status.next_tick
+        and f"{status.next_tick.astimezone():%a %H:%M}, "
+        f"in {_roughly(status.next_tick.timestamp() - now)}",
+    }
+    return {label: text for label, text in facts.items() if text}
+
+
+def _describe_waiting(loop: Loop, status: LoopStatus) -> str | None:
+    if status.waiting is None:
+        return None
+    if not status.last:
+        return f"nothing yet; try {loop.command('tick')}"
+    if not status.waiting:
+        return "nothing to merge"
+    return f"{counted(status.waiting, 'commit')} for {status.base}: {loop.command('apply')}"
+
+
+def _describe_trend(status: LoopStatus, bars: bool) -> str | None:
+    if not status.trend:
+        return None
+    if len(status.trend) == 1:
+        return f"steady at {describe_metric(Comparison(status.trend[0], unit=status.unit))}"
+    from automaton.reports.trend import sparkline
+
+    first, last = status.trend[0], status.trend[-1]
+    words = describe_metric(Comparison(first, last, status.gain, unit=status.unit))
+    return f"{sparkline(status.trend, _SPARKLINE)}  {words}" if bars else words
+
+
+def _describe_last(entry: Iteration, now: float) -> str:
+    when = f", {_roughly(now - entry.started.timestamp())} ago" if entry.started else ""
+    what = "" if entry.outcome == "failed" else one_line(subject(entry), 100)
+    return f"iteration {entry.iteration} {describe_outcome(entry)}{when}" + (what and f": {what}")
+
+
+def _describe_spending(status: LoopStatus) -> str | None:
+    if not (spent := status.spent_today):
+        return None
+    unknown = f"{counted(status.unpriced_calls, 'call')} of unknown cost"
+    if spent.usd is None:
+        return f"{unknown} today" + (f", {spent.tokens:,} tokens" if spent.tokens else "")
+    if not (spent.usd or spent.tokens or status.unpriced_calls):
+        return "nothing today"
+    cap = "" if status.usd_per_day is None else f" of ${status.usd_per_day:,.2f}"
+    words = f"{describe_cost(Cost(spent.usd))}{cap} today"
+    return f"{words}, and {unknown}" if status.unpriced_calls else words
+
+
+def _roughly(seconds: float) -> str:
+    return duration(seconds // 60 * 60 if seconds >= 60 else max(seconds, 0))
+
+
+def short_path(path: str) -> str:
+    place, home = Path(path), Path.home()
+    return str("~" / place.relative_to(home)) if place.is_relative_to(home) else path
+
+
+def render_status(loops: list[LoopStatus], now: float) -> Styled:
+    sheet = Sheet(label_width=11)
+    bars = (getattr(sys.stdout, "encoding", None) or "").lower().startswith("utf")
+    if not loops:
+        first = "`automaton --create-loop tidy --from-template lint`"
+        sheet.text(f"No loops yet. In a project, try {first}.")
+    for index, status in enumerate(loops):
+        if index:
+            sheet.line()
+        _heading(sheet, status)
+        if status.reason:
+            sheet.text(status.reason, indent=2, style="bad" if status.status == "halted" else "")
+        for label, text in status_facts(status, now, bars).items():
+            sheet.fact(label, clip(text, 2 * sheet.width - 30) if label == "Last" else text)
+        for need in status.needs:
+            sheet.fact("Needs you", need, label_style="warn")
+    return sheet.done()
+
+
+def _heading(sheet: Sheet, status: LoopStatus) -> None:
+    title = ((f"{status.name}: ", "bold"), (status.status, tone(status.status)))
+    place = short_path(status.project).replace("\n", " ")
+    if width_of(f"{status.name}: {status.status}  {place}") <= sheet.width:
+        sheet.line(*title, (f"  {place}", "dim"))
+    else:
+        sheet.line(*title)
+        sheet.line((f"  {place}", "dim"))

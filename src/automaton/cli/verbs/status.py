@@ -16,5 +16,6 @@ from automaton.reports.status import render_status, status_of
 def command(name: str | None, project: Path | None, as_json: bool) -> None:
     """Show where every loop stands, or one."""
     loops = [find_loop(name, project)] if name else known_loops(project)
-    found = [status_of(loop, time.time()) for loop in loops]
-    report(as_json, {"loops": found}, render_status(found))
+    now = time.time()
+    found = [status_of(loop, now) for loop in loops]
+    report(as_json, {"loops": found}, render_status(found, now))

@@ -1,0 +1,112 @@
+"""Which of the loop's commits the base branch does not have yet.
+
+Git is asked once for each position of the two branches. After that the answer is read from a file,
+so `--status` starts no process.
+"""
+
+import os
+import re
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+
+from automaton.loops import store
+from automaton.loops.loop import Loop
+
+if TYPE_CHECKING:
+    from automaton.system.git import Repo
+
+_ITERATION = re.compile(r"^\s*Automaton-Loop: (\S+)\s+Automaton-Iteration: (\d+)", re.MULTILINE)
+_REVERTS = re.compile(r"This reverts commit ([0-9a-f]{40,64})")
+
+
+class Unmerged(Struct, frozen=True):
+    commit: str
+    subject: str
+    iteration: int | None
+    """None for a revert, and for a commit that a person put on the branch."""
+
+
+class _Count(store.Stored):
+    stamp: str = ""
+    commits: int = 0
+
+
+def unmerged(repo: "Repo", loop: Loop, base: str) -> list[Unmerged]:
+    """Oldest first. Left out: what the base took as a copy or a squash, and what was reverted."""
+    ours, tip = repo.tip(base), repo.tip(loop.branch)
+    if not ours or not tip or not (log := _log(repo, f"{ours}..{tip}")):
+        return []
+    if repo.merge(ours, tip) == (repo.tree(ours), []):
+        return []
+    own = _since_last_level(repo, log)
+    if not own:
+        return []
+    since = ("--fixed-strings", f"--grep=Automaton-Loop: {loop.name}", ours, f"^{own[0][0]}")
+    taken = set(_ITERATION.findall(repo.ask("log", "--no-show-signature", "--format=%B", *since)))
+    found: dict[str, Unmerged] = {}
+    for commit, message in own:
+        reverts = _REVERTS.search(message)
+        if reverts and found.pop(reverts[1], None):
+            continue
+        marks = [] if reverts else _ITERATION.findall(message)[-1:]
+        if not taken.intersection(marks):
+            number = next((int(n) for name, n in marks if name == loop.name), None)
+            found[commit] = Unmerged(commit, message.partition("\n")[0], number)
+    return list(found.values())
+
+
+def _log(repo: "Repo", span: str) -> list[list[str]]:
+    """The id, tree, parents and message of each commit, newest first."""
+    options = ("-z", "--topo-order", "--no-show-signature", "--format=%H%n%T%n%P%n%B")
+    entries = repo.git("log", *options, span, "--").out.split("\0")
+    return [entry.split("\n", 3) for entry in entries if entry]
+
+
+def _since_last_level(repo: "Repo", log: list[list[str]]) -> list[tuple[str, str]]:
+    """A merge that left the branch level with the base shows that all before it was taken."""
+    own = []
+    for commit, tree, parents, message in log:
+        if " " not in parents:
+            own.append((commit, message))
+        elif repo.tree(parents.split()[-1]) == tree:
+            break
+    return own[::-1]
+
+
+def count_unmerged(loop: Loop, base: str) -> int:
+    stamp, path = _stamp(loop, base), loop.private / "unmerged.json"
+    known = store.read_cache(path, _Count)
+    if known and known.stamp == stamp:
+        return known.commits
+    from automaton.system.git import Repo
+
+    count = len(unmerged(Repo.containing(loop.project), loop, base))
+    with suppress(OSError):
+        store.write(path, _Count(stamp, count))
+    return count
+
+
+def _stamp(loop: Loop, base: str) -> str:
+    """Changes whenever either branch may have moved, however git stores its refs."""
+    folder = _git_folder(loop.project)
+    facts = [base]
+    for branch in (base, loop.branch):
+        ref = folder / "refs" / "heads" / branch
+        facts.append(ref.read_bytes().hex() if ref.is_file() else "")
+    for table in (folder / "packed-refs", folder / "reftable" / "tables.list"):
+        if table.is_file():
+            facts.append(f"{table.stat().st_ino}.{table.stat().st_mtime_ns}")
+    return " ".join(facts)
+
+
+def _git_folder(project: Path) -> Path:
+    """In a linked worktree or a submodule, `.git` is a file that says where the refs are."""
+    folder = project / ".git"
+    if folder.is_file():
+        folder = project / os.fsdecode(folder.read_bytes()).removeprefix("gitdir:").strip()
+    if (folder / "commondir").is_file():
+        folder /= os.fsdecode((folder / "commondir").read_bytes()).strip()
+    return folder

@@ -1,0 +1,1 @@
+"""`--dashboard`: live pages for all loops, served to this machine only."""

@@ -1,0 +1,136 @@
+"""A report as sections of plain words, so that every format says the same. Pure."""
+
+from msgspec import Struct
+
+from automaton.loops.wording import describe_metric, describe_outcome, describe_tests, subject
+from automaton.reports.report import MOST_DETAILED, Landing, Report
+from automaton.system.text import counted, duration, listing, one_line
+
+COLUMNS = ("slug", "issue", "branch", "result", "commit")
+
+
+class Fact(Struct, frozen=True):
+    label: str
+    text: str
+    kind: str = "text"
+    """`text` is anybody's words; `advice` is ours, with commands in backticks; or `command`."""
+
+
+class Section(Struct, frozen=True):
+    title: str
+    facts: list[Fact] = []
+    rows: list[list[str]] = []
+    """The table of attempts, under `COLUMNS`."""
+    parts: list["Section"] = []
+    note: str = ""
+
+
+def sections_of(report: Report, most: int = MOST_DETAILED) -> list[Section]:
+    """`most` bounds each list, for a place that takes only so much."""
+    sections = [
+        Section("Summary", _summary(report)),
+        Section(
+            "Landed",
+            parts=[_landing(landing) for landing in report.landings[-most:]],
+            note=_left_out(len(report.landings), most),
+        ),
+        Section(
+            "Held",
+            [
+                Fact(
+                    f"Iteration {entry.iteration}",
+                    one_line(f"{subject(entry)}: {describe_outcome(entry)}. {entry.detail}", 500),
+                )
+                for entry in report.held[-most:]
+            ],
+        ),
+        Section(
+            "Rolled back",
+            [
+                Fact(f"Iteration {e.iteration}", one_line(f"{subject(e)}. {e.detail or ''}", 500))
+                for e in report.rollbacks[-most:]
+            ],
+        ),
+        _attempts(report, most),
+        Section(
+            "The healer's notes",
+            [
+                Fact(f"After {note.iteration}", one_line(text, 600))
+                for note in report.notes
+                for text in (note.summary, *note.findings[:5])
+            ],
+        ),
+        Section(
+            "Scores",
+            [
+                Fact(each.dimension, f"{each.value}: {each.evidence}")
+                for each in report.scores
+                if each.value is not None
+            ],
+        ),
+        Section("Commands", [Fact(*pair, "command") for pair in report.commands.items()]),
+    ]
+    return [section for section in sections if section.facts or section.rows or section.parts]
+
+
+def _summary(report: Report) -> list[Fact]:
+    when = f"{report.started.astimezone():%a %d %b %Y, %H:%M}" if report.started else ""
+    tried = f"{counted(report.iterations, 'iteration')}: {report.outcomes}"
+    facts = [
+        Fact("Goal", one_line(report.goal, 1000)),
+        Fact("Result", describe_total(report)),
+        Fact("Tried", tried if report.iterations else ""),
+        Fact("Duration", when and f"{duration(report.seconds)}, from {when}"),
+        Fact("Stopped", one_line(report.stopped, 700)),
+        Fact("Cost", report.cost_in_words),
+        Fact("Next step", report.next_step, "advice"),
+    ]
+    return [fact for fact in facts if fact.text]
+
+
+def describe_total(report: Report) -> str:
+    if not report.landings:
+        return "No change stands." if report.rollbacks else "Nothing landed."
+    if not (total := report.total):
+        return f"{counted(len(report.landings), 'change')} landed. The loop has no metric."
+    span = f"{total.first[:10]} against {total.last[:10]}"
+    if not total.metric:
+        return f"First against last is not measured: {total.problem or 'it was not asked for'}."
+    words = f"{describe_metric(total.metric)}, measured directly, {span}."
+    if total.metric.interval and total.metric.interval[0] <= 0 <= total.metric.interval[1]:
+        words += " That is within the noise."
+    if total.since_iteration:
+        words += f" It starts at iteration {total.since_iteration}, after your own commits."
+    return words
+
+
+def _landing(landing: Landing) -> Section:
+    merged = "waiting to be merged" if landing.waiting else "merged"
+    facts = [
+        Fact("Commit", f"{landing.commit[:10]}, {merged}"),
+        Fact("Metric", describe_metric(landing.metric) if landing.metric else ""),
+        Fact("Tests", describe_tests(landing.tests) if landing.tests else "not counted"),
+        Fact("New imports", listing(landing.new_imports, 12) or "none"),
+        Fact("Reproduce", landing.reproduce or "", "command"),
+    ]
+    title = f"{landing.iteration}: {one_line(landing.subject)}"
+    return Section(title, [fact for fact in facts if fact.text])
+
+
+def _attempts(report: Report, most: int) -> Section:
+    rows = [
+        [
+            attempt.slug,
+            f"#{attempt.issue}" if attempt.issue else "-",
+            attempt.branch or "-",
+            attempt.result,
+            attempt.commit[:10] if attempt.commit else "-",
+        ]
+        for attempt in report.attempts[-most:]
+    ]
+    count = max(len(report.attempts), report.iterations)
+    return Section("Attempts", rows=rows, note=_left_out(count, len(rows)))
+
+
+def _left_out(count: int, most: int) -> str:
+    return f"The latest {most:,} of {count:,}." if count > most else ""

@@ -1,0 +1,91 @@
+"""What an iteration left behind: its diff, its logs, its samples and the imports that it added."""
+
+import re
+from pathlib import PurePosixPath
+
+import msgspec
+
+from automaton.loops.loop import Loop
+from automaton.loops.records import Iteration
+from automaton.system.files import read_untrusted
+from automaton.system.git import Repo, run_git
+from automaton.system.secrets import redact
+
+_LOG_BYTES = 2**21
+_SCRIPT = r"""(?:\bfrom|^\s*import|\b(?:require|import)\s*\()\s*["']([^"'\s]+)["']"""
+_IMPORTS = {
+    suffix: re.compile(pattern, re.MULTILINE)
+    for suffixes, pattern in {
+        ".py .pyi": r"^[ \t]*(?:from[ \t]+([\w.]+)[ \t]+import\b|import[ \t]+([\w., \t]+))",
+        ".js .jsx .mjs .cjs .ts .tsx": _SCRIPT,
+        ".go": r"""^(?:import[ \t]+|\t)(?:(?!return\b)[\w.]+[ \t]+)?"([\w./-]+)"[ \t]*$""",
+        ".rs": r"^[ \t]*(?:pub[ \t]+)?(?:use|extern crate)[ \t]+(\w+(?:::[a-z_]\w*)?)",
+        ".c .h .cc .cpp .hpp": r"""^[ \t]*#[ \t]*include[ \t]*[<"]([^>"\n]+)""",
+        ".java .kt": r"^import[ \t]+(?:static[ \t]+)?([\w.]+)",
+        ".rb": r"""^[ \t]*require[ \t]*["']([^"'\n]+)""",
+    }.items()
+    for suffix in suffixes.split()
+}
+
+
+class Samples(msgspec.Struct):
+    before: list[float] = []
+    after: list[float] = []
+
+
+def diff_of(loop: Loop, entry: Iteration) -> str:
+    """Empty if there was no commit, or the repository no longer has it."""
+    if not (entry.commit and entry.baseline):
+        return ""
+    options = ("-p", "--no-ext-diff", "--no-textconv", "--end-of-options")
+    patch = run_git(loop.project, "diff-tree", *options, entry.baseline, entry.commit, check=False)
+    return redact(patch.out)
+
+
+def log_names(loop: Loop, number: int) -> list[str]:
+    folder = loop.logs(number)
+    files = (path for path in folder.rglob("*") if path.is_file() and not path.is_symlink())
+    return sorted(path.relative_to(folder).as_posix() for path in files)
+
+
+def read_log(loop: Loop, number: int, name: str) -> str:
+    content = read_untrusted(loop.logs(number).resolve(), name, _LOG_BYTES) or b""
+    return content.decode(errors="replace")
+
+
+def samples_of(loop: Loop, number: int, name: str) -> Samples | None:
+    try:
+        return msgspec.json.decode(read_log(loop, number, name), type=Samples)
+    except ValueError:
+        return None
+
+
+def new_imports(repo: Repo, commits: list[str]) -> dict[str, list[str]]:
+    """For each commit, the modules that a file imports after it and did not import before."""
+    # With all of each file as context, one call gives both sides of every change.
+    options = ("--stdin", "-p", "-U1000000", "--no-ext-diff", "--no-textconv", "--no-renames")
+    sources = [f"*{suffix}" for suffix in _IMPORTS]
+    asked = "".join(f"{commit}\n" for commit in commits).encode()
+    patches = repo.git("diff-tree", *options, "--", *sources, stdin=asked, check=False).out
+    _, *parts = re.split(r"^([0-9a-f]{40,64})$", patches, flags=re.MULTILINE)
+    return {
+        commit: sorted({name for file in patch.split("\ndiff --git ")[1:] for name in _added(file)})
+        for commit, patch in zip(parts[::2], parts[1::2], strict=True)
+    }
+
+
+def _added(patch: str) -> set[str]:
+    header, _, hunks = patch.partition("\n@@")
+    suffix = PurePosixPath(header.partition("\n")[0].rstrip('"')).suffix
+    lines = hunks.split("\n")[1:]
+    before, after = (
+        imports_in(suffix, "\n".join(line[1:] for line in lines if line[:1] in (" ", side)))
+        for side in "-+"
+    )
+    return after - before
+
+
+def imports_in(suffix: str, source: str) -> set[str]:
+    matches = _IMPORTS[suffix].finditer(source.replace("\r", "")) if suffix in _IMPORTS else ()
+    lists = (next(filter(None, match.groups())) for match in matches)
+    return {name.split()[0] for names in lists for name in names.split(",") if name.strip()}
