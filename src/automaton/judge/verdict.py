@@ -4,10 +4,13 @@ from typing import Literal
 
 from msgspec import Struct
 
-from automaton.loops.definition import Definition, Metric
+from automaton.judge.clocks import Agreement
+from automaton.judge.sequential import Trend
+from automaton.loops.definition import Definition
 from automaton.loops.records import Comparison, Purpose, Tests, Verdict
 
-Trend = Literal["better", "same", "worse"]
+_TOO_GOOD = 0.3
+Ruling = tuple[Literal["held", "rejected"], str, str]
 
 
 class Evidence(Struct, frozen=True, kw_only=True):
@@ -16,35 +19,62 @@ class Evidence(Struct, frozen=True, kw_only=True):
     purpose: Purpose
     trend: Trend | None = None
     comparison: Comparison | None = None
+    clocks: Agreement = "agrees"
     proven: bool | None = None
     """Whether a check or an added test fails before and passes after; None if none can be asked."""
     tests: Tests | None = None
+    holdout: Trend | None = None
+    undecided: list[str] = []
+    """The guards whose measurement came to no answer."""
 
 
-def compare_exactly(metric: Metric, before: float, after: float) -> tuple[Trend, Comparison]:
-    change = (after - before) * metric.sign
-    gain = change / abs(before) if before else None
-    comparison = Comparison(before, after, gain)
-    if change < 0:
-        return "worse", comparison
-    enough = change > 0 and (gain is None or gain >= metric.least_gain)
-    return "better" if enough else "same", comparison
+def rests_on_gain(purpose: Purpose, proven: bool | None) -> bool:
+    """Whether only a better metric can land it. Otherwise the metric has to be no worse."""
+    return purpose == "metric" or (purpose in ("healer", "planner") and not proven)
 
 
 def decide(definition: Definition, evidence: Evidence) -> Verdict:
-    def verdict(outcome: Literal["landed", "held", "rejected"], *why: str) -> Verdict:
-        reason, detail = why or (None, None)
-        return Verdict(outcome, reason, detail, evidence.comparison, evidence.tests)
+    ruling = _rejection(evidence) or _hold(definition, evidence)
+    outcome, reason, detail = ruling or ("landed", None, None)
+    return Verdict(outcome, reason, detail, evidence.comparison, evidence.tests)
 
-    better = evidence.trend == "better"
+
+def _rejection(evidence: Evidence) -> Ruling | None:
+    needs_gain = rests_on_gain(evidence.purpose, evidence.proven)
     if evidence.trend == "worse":
-        return verdict("rejected", "no-gain", "The metric got worse.")
-    if evidence.purpose == "metric" and not better:
-        return verdict("rejected", "no-gain", "The metric did not get better by enough.")
+        return "rejected", "no-gain", "The metric got worse."
+    if evidence.purpose == "metric" and evidence.trend not in ("better", "open"):
+        return "rejected", "no-gain", "The metric did not get better by enough."
+    if evidence.clocks == "slower":
+        return "rejected", "no-gain", "It waits more, so it takes longer whatever its CPU time."
     if evidence.purpose in ("user", "failure") and evidence.proven is False:
-        return verdict("rejected", "gate", "No check or added test fails before and passes after.")
-    if evidence.purpose in ("healer", "planner") and not (better or evidence.proven):
-        return verdict("held", "review", "It passes the gates, but nothing shows that it helps.")
+        return "rejected", "gate", "No check or added test fails before and passes after."
+    if needs_gain and evidence.trend == "better" and evidence.holdout in ("same", "worse"):
+        return "rejected", "holdout", "The gain does not carry over to cases that it has not seen."
+    if evidence.holdout == "worse":
+        return "rejected", "holdout", "It does worse on cases that it has not seen."
+    return None
+
+
+def _hold(definition: Definition, evidence: Evidence) -> Ruling | None:
+    if evidence.clocks == "contradicts":
+        detail = "The metric claims a saving of time, but the command takes as long as before."
+        return "held", "suspicious", detail
+    trends = {"the metric": evidence.trend, "the holdout": evidence.holdout}
+    if unclear := [name for name in trends if trends[name] == "open"] + evidence.undecided:
+        return "held", "inconclusive", f"Noise left the result of {' and '.join(unclear)} open."
+    if _is_too_good(definition, evidence):
+        detail = "With land.mode merge, a noisy gain above 30% needs a holdout or your review."
+        return "held", "suspicious", detail
+    if rests_on_gain(evidence.purpose, evidence.proven) and evidence.trend != "better":
+        return "held", "review", "It passes the gates, but nothing shows that it helps."
     if definition.land.mode == "review":
-        return verdict("held", "review", "It passed, and land.mode is review.")
-    return verdict("landed")
+        return "held", "review", "It passed, and land.mode is review."
+    return None
+
+
+def _is_too_good(definition: Definition, evidence: Evidence) -> bool:
+    unwatched = definition.land.mode == "merge" and not definition.holdout.command
+    gain = evidence.comparison.gain if evidence.comparison else None
+    noisy_gain = evidence.trend == "better" and not definition.metric.is_exact
+    return unwatched and noisy_gain and (gain or 0) > _TOO_GOOD

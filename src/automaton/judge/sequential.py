@@ -1,0 +1,157 @@
+"""When pairs of noisy measurements are enough, and what they show. Pure."""
+
+import math
+from collections.abc import Iterable, Sequence
+from itertools import islice
+from statistics import fmean, median
+from typing import Literal
+
+from msgspec import Struct
+
+from automaton.judge.student import Centre, centre, critical
+from automaton.loops.definition import Metric
+from automaton.loops.records import Comparison
+
+Pair = tuple[float, float]
+"""The metric before and after, measured together."""
+Trend = Literal["better", "same", "worse", "open"]
+
+# Each look is another chance for luck, so they are few, and far apart.
+LOOKS = (4, 6, 9, 14, 20, 30, 45, 70, 100, 150, 200)
+PROOF = 0.001
+"""The p-value below which one look takes a difference as real."""
+DOUBT = 0.025
+"""The p-value below which one look stops searching."""
+# A coarse clock can repeat one difference a few times by chance, which looks like no noise at all.
+_PAIRS_WITHOUT_SPREAD = 6
+
+
+class Rule(Struct, frozen=True, kw_only=True):
+    """What is asked of a metric. All sizes are fractions of the value before."""
+
+    sign: int = -1
+    least_gain: float = 0.01
+    resolution: float = 0.03
+    max_pairs: int = 200
+    tolerance: float | None = None
+    """None asks whether it got better. A number asks whether it lost no more than that."""
+    proof: float = PROOF
+
+    @classmethod
+    def of(cls, metric: Metric, tolerance: float | None = None, again: bool = False) -> "Rule":
+        """A change that is measured `again` has had one chance to be lucky, so it needs more."""
+        return cls(
+            sign=metric.sign,
+            least_gain=metric.least_gain,
+            resolution=metric.resolution,
+            max_pairs=metric.max_pairs,
+            tolerance=tolerance,
+            proof=PROOF / 5 if again else PROOF,
+        )
+
+
+class Finding(Struct, frozen=True):
+    trend: Trend
+    comparison: Comparison
+
+
+class _Effect:
+    """The pairs as log ratios, or as differences where a value is zero or negative."""
+
+    def __init__(self, pairs: Sequence[Pair], sign: int) -> None:
+        self.sign = sign
+        self.ratios = all(before > 0 and after > 0 for before, after in pairs)
+        self.size = fmean(abs(before) for before, _ in pairs)
+        if self.ratios:
+            self.each = [sign * (math.log(after) - math.log(before)) for before, after in pairs]
+        else:
+            self.each = [sign * (after - before) / (self.size or 1) for before, after in pairs]
+        self.centre: Centre = centre(self.each)
+
+    def gain(self, margin: float = 0) -> float:
+        effect = self.centre.mean + margin
+        if self.ratios:
+            effect = self.sign * math.expm1(min(self.sign * effect, 700))
+        return round(effect, 12)
+
+    def at_least(self, chance: float) -> float:
+        return self.gain(-self.centre.margin(chance))
+
+    def at_most(self, chance: float) -> float:
+        return self.gain(self.centre.margin(chance))
+
+
+def is_look(count: int) -> bool:
+    return count in LOOKS or (count > LOOKS[-1] and count % LOOKS[-1] == 0)
+
+
+def settle(pairs: Iterable[Pair], rule: Rule) -> Finding:
+    """Take pairs until they decide, or run out. There has to be at least one."""
+    taken: list[Pair] = []
+    for pair in islice(pairs, rule.max_pairs):
+        taken.append(pair)
+        if is_look(len(taken)) and (trend := look(taken, rule)) != "open":
+            return Finding(trend, estimate(taken, rule.sign))
+    return Finding(look(taken, rule, last=True), estimate(taken, rule.sign))
+
+
+def look(pairs: Sequence[Pair], rule: Rule, last: bool = False) -> Trend:
+    """What the pairs so far show. Every test is written so that a NaN leaves the question open."""
+    effect = _Effect(pairs, rule.sign)
+    gain, floor = effect.gain(), -(rule.tolerance or 0)
+    if gain and not effect.centre.error and len(pairs) < _PAIRS_WITHOUT_SPREAD and not last:
+        return "open"
+    if effect.at_most(rule.proof) < floor:
+        return "worse"
+    # The trimmed mean is blind to a change that is a little faster mostly, and far slower at times.
+    if effect.at_least(rule.proof) > 0 and gain >= rule.least_gain and sum(effect.each) > 0:
+        return "better"
+    if rule.tolerance is None:
+        futile = effect.at_most(DOUBT) < max(rule.resolution, rule.least_gain)
+        return "same" if futile and (last or gain < rule.least_gain or gain <= 0) else "open"
+    harmless = effect.at_least(DOUBT) > floor - rule.resolution
+    return "same" if harmless and (last or gain >= floor - rule.least_gain) else "open"
+
+
+def estimate(pairs: Sequence[Pair], sign: int) -> Comparison:
+    """The gain with its 95% interval. `after` is the median before, moved by the paired gain."""
+    effect = _Effect(pairs, sign)
+    before, gain = median(before for before, _ in pairs), effect.gain()
+    if effect.ratios:
+        after = before * math.exp(min(sign * effect.centre.mean, 700))
+    else:
+        after = before + sign * effect.centre.mean * (effect.size or 1)
+    after = float(f"{after:.12g}")
+    if not effect.size:
+        return Comparison(before, after, pairs=len(pairs))
+    interval = (effect.at_least(0.025), effect.at_most(0.025)) if len(pairs) > 1 else None
+    return Comparison(before, after, gain, interval, len(pairs))
+
+
+def deviation(pairs: Sequence[Pair]) -> float:
+    """The standard deviation of one pair, as a fraction, as the test sees it."""
+    return _Effect(pairs, 1).centre.error * math.sqrt(len(pairs))
+
+
+def provable(noise: float, pairs: int) -> float:
+    """The gain that this many pairs prove nine times in ten, where one deviates by `noise`."""
+    if pairs < 2:
+        return math.inf
+    return (critical(pairs - 1, PROOF) + critical(pairs - 1, 0.1)) * noise / math.sqrt(pairs)
+
+
+def pairs_needed(noise: float, gain: float) -> int:
+    """The first look at which `gain` is provable."""
+    early = (count for count in LOOKS if provable(noise, count) <= gain)
+    return next(early, 0) or math.ceil(LOOKS[-1] * (provable(noise, LOOKS[-1]) / gain) ** 2)
+
+
+def compare_exactly(rule: Rule, before: float, after: float) -> Finding:
+    """For a metric without noise, of which one pair says all."""
+    change = (after - before) * rule.sign
+    gain = change / abs(before) if before else None
+    comparison = Comparison(before, after, gain)
+    if change < -(rule.tolerance or 0) * abs(before) * (1 + 1e-12):
+        return Finding("worse", comparison)
+    enough = change > 0 and (gain is None or round(gain, 12) >= rule.least_gain)
+    return Finding("better" if enough else "same", comparison)
