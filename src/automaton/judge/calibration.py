@@ -6,7 +6,7 @@ from statistics import median
 
 from msgspec import Struct
 
-from automaton.judge.metric import EXACT_SEED, run_once
+from automaton.judge.metric import measure, run_once
 from automaton.judge.pairing import CAN_RACE, BadBaseline, Pairing, blaming_baseline, new_seed
 from automaton.judge.quiet import keeping_quiet, making_noise
 from automaton.judge.sequential import LOOKS, deviation, pairs_needed, provable
@@ -141,19 +141,25 @@ def known_calibration(context: Context) -> Calibration | None:
     return known.calibration if known and known.circumstances == _circumstances(context) else None
 
 
-def calibrated(context: Context, commit: str) -> Calibration:
+def calibrated(context: Context, commit: str, value: float | None = None) -> Calibration:
     """The definition's calibration, which is taken on `commit` if there is none yet."""
-    return known_calibration(context) or calibrate(context, commit)
+    return known_calibration(context) or calibrate(context, commit, value)
 
 
-def calibrate(context: Context, commit: str) -> Calibration:
-    """Measure `commit` against itself. Raises a `Failure` if the metric does not work on it."""
+def calibrate(context: Context, commit: str, value: float | None = None) -> Calibration:
+    """Measure `commit` against itself. Raises a `Failure` if the metric does not work on it.
+
+    An exact metric's `value` on that commit, if it is known, saves a run.
+    """
     metric = context.definition.metric
     if not metric.command:
         return Calibration(metric=metric)
     context.say(f"Calibrating: {metric.command}")
     with blaming_baseline():
-        calibration = (_repeat if metric.is_exact else _in_pairs)(context, metric, commit)
+        if metric.is_exact:
+            calibration = _repeat(context, metric, commit, value)
+        else:
+            calibration = _in_pairs(context, metric, commit)
     store.write(
         context.loop.private / "calibration.json", _Stored(_circumstances(context), calibration)
     )
@@ -164,21 +170,20 @@ def _circumstances(context: Context) -> str:
     return f"{context.digest} {context.sandbox.name}"
 
 
-def _repeat(context: Context, metric: Metric, commit: str) -> Calibration:
+def _repeat(context: Context, metric: Metric, commit: str, value: float | None) -> Calibration:
     """With two seeds, since a number that moves with the seed is a draw, however repeatable."""
     with making_noise(context):
-        first, second = (
-            run_once(context, fresh(context, BASELINE_SLOT, commit), metric, seed)
-            for seed in (EXACT_SEED, new_seed())
-        )
-    difference = abs(first.value - second.value)
+        if value is None:
+            value = measure(context, fresh(context, BASELINE_SLOT, commit), metric)
+        second = run_once(context, fresh(context, BASELINE_SLOT, commit), metric, new_seed())
+    difference = abs(value - second.value)
     return Calibration(
         metric=metric,
-        value=first.value,
+        value=value,
         unit=unit_of(context, metric),
-        noise=difference and difference / max(abs(first.value), abs(second.value)),
+        noise=difference and difference / max(abs(value), abs(second.value)),
         pairs=1,
-        run_seconds=first.wall,
+        run_seconds=second.wall,
         needs_gates=bool(load_traits(context).needs_gates),
     )
 

@@ -28,7 +28,7 @@ def rehearse(context: Context, commit: str) -> Rehearsal:
         baseline = establish(context, commit)
         seals = Seals.of(context.definition, context.repo, commit)
         warnings = prove_sight(context, baseline, seals)
-        calibration = calibrated(context, commit)
+        calibration = calibrated(context, commit, baseline.value)
     except (Failure, AutomatonError) as problem:
         return Rehearsal(problem=str(problem))
     # The plan shows the context's warnings too, and a first calibration has put its own there.

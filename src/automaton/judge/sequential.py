@@ -8,7 +8,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from automaton.judge.student import Centre, centre, critical
+from automaton.judge.student import Centre, centre, critical, trimmed
 from automaton.loops.definition import Metric
 from automaton.loops.records import Comparison
 
@@ -16,12 +16,15 @@ Pair = tuple[float, float]
 """The metric before and after, measured together."""
 Trend = Literal["better", "same", "worse", "open"]
 
-# Each look is another chance for luck, so they are few, and far apart.
-LOOKS = (4, 6, 9, 14, 20, 30, 45, 70, 100, 150, 200)
-PROOF = 0.001
-"""The p-value below which one look takes a difference as real."""
-DOUBT = 0.025
-"""The p-value below which one look stops searching."""
+# Each look is another chance for luck. These and the p-values are chosen together, so that all the
+# looks of both measurements accept fewer than 1 no-op in 100 (benchmarks/noise.py).
+LOOKS = (4, 5, 6, 7, 9, 12, 14, 17, 20, 25, 30, 37, 45, 55, 70, 85, 100, 125, 150, 175, 200)
+_PROOF = 0.0005
+"""The p-value below which a look takes a difference as real."""
+_LAST_PROOF = 0.002
+_SECOND_CHANCE = 1 / 6
+_DOUBT = 0.015
+"""The p-value below which a look stops searching."""
 # A coarse clock can repeat one difference a few times by chance, which looks like no noise at all.
 _PAIRS_WITHOUT_SPREAD = 6
 
@@ -35,18 +38,18 @@ class Rule(Struct, frozen=True, kw_only=True):
     max_pairs: int = 200
     tolerance: float | None = None
     """None asks whether it got better. A number asks whether it lost no more than that."""
-    proof: float = PROOF
+    again: bool = False
+    """A change that is measured again has had one chance to be lucky, so it needs more."""
 
     @classmethod
     def of(cls, metric: Metric, tolerance: float | None = None, again: bool = False) -> "Rule":
-        """A change that is measured `again` has had one chance to be lucky, so it needs more."""
         return cls(
             sign=metric.sign,
             least_gain=metric.least_gain,
             resolution=metric.resolution,
             max_pairs=metric.max_pairs,
             tolerance=tolerance,
-            proof=PROOF / 5 if again else PROOF,
+            again=again,
         )
 
 
@@ -99,17 +102,18 @@ def look(pairs: Sequence[Pair], rule: Rule, last: bool = False) -> Trend:
     """What the pairs so far show. Every test is written so that a NaN leaves the question open."""
     effect = _Effect(pairs, rule.sign)
     gain, floor = effect.gain(), -(rule.tolerance or 0)
+    proof = (_LAST_PROOF if last else _PROOF) * (_SECOND_CHANCE if rule.again else 1)
     if gain and not effect.centre.error and len(pairs) < _PAIRS_WITHOUT_SPREAD and not last:
         return "open"
-    if effect.at_most(rule.proof) < floor:
+    if effect.at_most(proof) < floor:
         return "worse"
     # The trimmed mean is blind to a change that is a little faster mostly, and far slower at times.
-    if effect.at_least(rule.proof) > 0 and gain >= rule.least_gain and sum(effect.each) > 0:
+    if effect.at_least(proof) > 0 and gain >= rule.least_gain and sum(effect.each) > 0:
         return "better"
     if rule.tolerance is None:
-        futile = effect.at_most(DOUBT) < max(rule.resolution, rule.least_gain)
+        futile = effect.at_most(_DOUBT) < max(rule.resolution, rule.least_gain)
         return "same" if futile and (last or gain < rule.least_gain or gain <= 0) else "open"
-    harmless = effect.at_least(DOUBT) > floor - rule.resolution
+    harmless = effect.at_least(_DOUBT) > floor - rule.resolution
     return "same" if harmless and (last or gain >= floor - rule.least_gain) else "open"
 
 
@@ -130,14 +134,15 @@ def estimate(pairs: Sequence[Pair], sign: int) -> Comparison:
 
 def deviation(pairs: Sequence[Pair]) -> float:
     """The standard deviation of one pair, as a fraction, as the test sees it."""
-    return _Effect(pairs, 1).centre.error * math.sqrt(len(pairs))
+    effect = _Effect(pairs, 1)
+    return (effect.centre.error or trimmed(effect.each).error) * math.sqrt(len(pairs))
 
 
 def provable(noise: float, pairs: int) -> float:
     """The gain that this many pairs prove nine times in ten, where one deviates by `noise`."""
     if pairs < 2:
         return math.inf
-    return (critical(pairs - 1, PROOF) + critical(pairs - 1, 0.1)) * noise / math.sqrt(pairs)
+    return (critical(pairs - 1, _PROOF) + critical(pairs - 1, 0.1)) * noise / math.sqrt(pairs)
 
 
 def pairs_needed(noise: float, gain: float) -> int:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 _TRIM_FROM = 9
 _TRIMMED_SHARE = 0.2
+_CLEARLY = 1.05
 _ROUNDING = 1e-12
 
 
@@ -22,9 +23,18 @@ class Centre(NamedTuple):
 
 
 def centre(values: Sequence[float]) -> Centre:
-    """The mean without the outer fifths, where spikes are, and Tukey and McLaughlin's error."""
-    count = len(values)
-    cut = int(_TRIMMED_SHARE * count) if count >= _TRIM_FROM else 0
+    """The mean, without the outer fifths if spikes there make it clearly less certain."""
+    whole = trimmed(values)
+    if len(values) < _TRIM_FROM:
+        return whole
+    inner = trimmed(values, _TRIMMED_SHARE)
+    # Borrowing the smaller number of degrees of freedom pays for having had the choice.
+    return inner if inner.error * _CLEARLY < whole.error else whole._replace(freedom=inner.freedom)
+
+
+def trimmed(values: Sequence[float], share: float = 0) -> Centre:
+    """The mean without `share` of the values at each end, with Tukey and McLaughlin's error."""
+    count, cut = len(values), int(share * len(values))
     kept = sorted(values)[cut : count - cut]
     mean = math.fsum(kept) / len(kept)
     if len(kept) < 2:
