@@ -25,7 +25,9 @@ def is_idle(arguments: list[str]) -> bool:
         if os.path.exists(outbound) and os.stat(outbound).st_mtime <= time.time():
             return False
         edited = os.stat(os.path.join(folder, "loop.json")).st_mtime
-        waiting = edited <= written <= time.time() < state["due_at"]
+        # A file or a tick from the future means that the clock was set back.
+        latest = max(written, state["last_scheduled"] or 0)
+        waiting = edited <= written and latest <= time.time() < state["due_at"]
         return bool(waiting or state["status"] in ("paused", "halted"))
     except (OSError, ValueError, LookupError, TypeError):
         return False

@@ -62,6 +62,8 @@ class Workspace:
             "GIT_WORK_TREE": str(self.tree),
             "GIT_INDEX_FILE": str(self.folder / "index"),
         }
+        if not self.tree.is_dir():
+            raise self._vanished()
         return run_git(self.tree, *OWN_INDEX, *arguments, env=location, stdin=stdin, check=check)
 
     def reset(self, commit: str, keep: Collection[str] = (), head: str | None = None) -> None:
@@ -188,11 +190,14 @@ class Workspace:
         tree = self.git("write-tree").out.strip()
         # Else the files that went with the cache would look like the agent's deletions.
         if not self.borrowed_objects.is_dir():
-            raise AutomatonError(
-                f"The workspace {self.folder} was deleted while it was in use.",
-                "Nothing is lost. The next tick makes it again.",
-            )
+            raise self._vanished()
         return tree
+
+    def _vanished(self) -> AutomatonError:
+        return AutomatonError(
+            f"The workspace {self.folder} was deleted while it was in use.",
+            "Nothing is lost. The next tick makes it again.",
+        )
 
 
 def literal_pattern(path: str) -> str:

@@ -1,0 +1,180 @@
+"""Automaton's own cost, as ratios within one run. Name the parts to run, or none for all.
+
+    python benchmarks/overhead.py [start] [tick] [large] [history] [disk] [memory]
+
+Each ratio is of medians, with the two commands run in turn.
+"""
+
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import msgspec
+
+from automaton.loops import log
+from automaton.loops.loop import Loop
+from automaton.loops.state import editing_state
+from automaton.schedulers.stub import stub_file
+
+AUTOMATON = str(Path(sys.executable).with_name("automaton"))
+BARE = (sys.executable, "-c", "pass")
+TICK = (AUTOMATON, "--tick", "bench")
+Timed = Callable[[], float]
+
+
+def run(folder: Path, *argv: object, stdin: bytes = b"") -> float:
+    started = time.perf_counter()
+    subprocess.run(list(map(str, argv)), cwd=folder, input=stdin, check=True, capture_output=True)
+    return time.perf_counter() - started
+
+
+def compare(label: str, target: str, work: Timed, yardstick: Timed, rounds: int) -> None:
+    pairs = [(work(), yardstick()) for _ in range(rounds + 1)][1:]
+    ours, theirs = (statistics.median(side) for side in zip(*pairs, strict=True))
+    print(f"{label}: {ours / theirs:.2f} (target {target}; {ours:.3f} s against {theirs:.3f} s)")
+
+
+def project(files: int, agent: str = "echo $(($(cat value) - 1)) > value") -> Path:
+    """A repository of about 1 kB a file and 20 files a folder, with a warm loop."""
+    folder = Path(tempfile.mkdtemp(dir=Path.home()))
+    run(folder, "git", "init", "-b", "main")
+    contents = {f"src/{n // 1000}/{n // 20}/{n}.txt": f"line {n}\n" * 100 for n in range(files)}
+    stream = ["commit refs/heads/main\ncommitter B <b@example.com> 1 +0000\ndata 5\nStart"]
+    for name, text in (contents | {"value": "1000000\n"}).items():
+        stream.append(f"M 644 inline {name}\ndata {len(text)}\n{text}")
+    run(folder, "git", "fast-import", stdin="\n".join(stream).encode())
+    run(folder, "git", "reset", "--hard")
+    settings = [
+        f"agent.command={agent}",
+        "gates=true",
+        "metric.command=cat value",
+        "metric.exact=true",
+    ]
+    run(folder, AUTOMATON, "--create-loop", "bench", "--trust", *(f"--set={s}" for s in settings))
+    for _ in range(3):
+        run(folder, *TICK)
+    return folder
+
+
+def start() -> None:
+    folder = project(10)
+    run(folder, AUTOMATON, "--install-schedule", "bench", "--scheduler", "cron")
+    stub = stub_file(Loop("bench", folder))
+    run(folder, "sh", stub)
+    for label, target, argv in (
+        ("--status / bare Python", "10", (AUTOMATON, "--status", "bench")),
+        ("scheduled tick, not due / bare Python", "4", ("sh", stub)),
+    ):
+        compare(label, target, lambda argv=argv: run(folder, *argv), lambda: run(folder, *BARE), 60)
+
+
+def tick() -> None:
+    folder = project(20_000)
+
+    def worktree() -> float:
+        seconds = run(folder, "git", "worktree", "add", "--detach", folder.with_name("worktree"))
+        run(folder, "git", "worktree", "remove", "--force", folder.with_name("worktree"))
+        return seconds
+
+    compare(
+        "warm tick, 20,000 files / git worktree add", "1", lambda: run(folder, *TICK), worktree, 9
+    )
+
+
+def large() -> None:
+    small, big = project(20_000), project(200_000)
+    label = "warm tick, 200,000 files / 20,000 files"
+    compare(label, "10", lambda: run(big, *TICK), lambda: run(small, *TICK), 5)
+
+
+def aged(iterations: int) -> Path:
+    """A loop whose log holds that many copies of a real record, in segments of the real size."""
+    loop = Loop("bench", project(10))
+    record = msgspec.to_builtins(log.history(loop)[-1]) | {"version": 1}
+    lines = [msgspec.json.encode(record | {"iteration": n + 1}) + b"\n" for n in range(iterations)]
+    each = log.SEGMENT_BYTES // len(lines[-1])
+    for number, first in enumerate(range(0, iterations, each), 1):
+        suffix = f".{number}" if first + each < iterations else ""
+        Path(f"{log.log_file(loop)}{suffix}").write_bytes(b"".join(lines[first : first + each]))
+    with editing_state(loop) as state:
+        state.last_iteration = iterations
+    return loop.project
+
+
+def history() -> None:
+    young, old = aged(100), aged(100_000)
+    for argv in ((AUTOMATON, "--status", "bench"), TICK):
+        label = f"{argv[1]} after 100,000 iterations / after 100"
+        compare(label, "1.5", lambda a=argv: run(old, *a), lambda a=argv: run(young, *a), 20)
+
+
+def disk() -> None:
+    young, old = project(200), project(200)
+    loop = Loop("bench", old)
+    for total in (500, 1000):
+        run(old, AUTOMATON, "--run", "bench", "--iterations", 500)
+        places = {
+            "logs": loop.folder / "iterations",
+            "workspaces": loop.workspaces,
+            "log": loop.folder,
+        }
+        sizes = {name: kilobytes(path) for name, path in places.items()}
+        sizes["log"] -= sizes["logs"]
+        print(f"kB after {total} iterations: {sizes}")
+    for folder in (young, old):
+        run(folder, "git", "clone", "--bare", "--single-branch", ".", f"{folder}.git")
+        run(folder, "git", "remote", "add", "origin", f"{folder}.git")
+    for verb in ("status", "branch", "fetch"):
+        label = f"git {verb} after 1,000 iterations / after 3"
+        compare(
+            label, "1", lambda v=verb: run(old, "git", v), lambda v=verb: run(young, "git", v), 60
+        )
+
+
+def kilobytes(folder: Path) -> int:
+    return sum(path.lstat().st_size for path in folder.rglob("*") if path.is_file()) // 1000
+
+
+def memory() -> None:
+    """The peak of the tick's own process, without git's and the agent's."""
+    measured = (
+        "import atexit, resource, sys; from automaton.__main__ import main; "
+        "atexit.register(lambda: print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)); main()"
+    )
+    flood = "test $AUTOMATON_ITERATION -lt 4 || yes a line of output | head -c 5G"
+    for label, target, folder in (
+        ("tick, 20,000 files", 80, project(20_000)),
+        ("tick whose agent prints 5 GB", 150, project(10, flood)),
+    ):
+        # A fresh shell's child, as the peak is inherited through exec.
+        argv = ["sh", "-c", '"$@"; :', "-", sys.executable, "-c", measured, *TICK[1:]]
+        output = subprocess.run(argv, cwd=folder, capture_output=True, check=True).stdout
+        print(
+            f"peak memory of a {label}: {int(output.split()[-1]) / 1000:.0f} MB (target {target})"
+        )
+
+
+def main() -> None:
+    parts = {part.__name__: part for part in (start, tick, large, history, disk, memory)}
+    for name in sys.argv[1:] or parts:
+        home = Path(tempfile.mkdtemp()).resolve()
+        # A crontab that keeps nothing, so that the real table is out of reach.
+        (home / "crontab").write_text("#!/bin/sh\n")
+        (home / "crontab").chmod(0o755)
+        path = f"{home}{os.pathsep}{os.environ['PATH']}"
+        os.environ.clear()
+        os.environ.update(HOME=str(home), PATH=path)
+        try:
+            parts[name]()
+        finally:
+            shutil.rmtree(home)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,167 @@
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+from tests.support import ROOT, Project
+
+FINDING = (
+    "def sign(x: int) -> int:\n    if x < 0:\n        return -1\n    else:\n        return 1\n"
+)
+QUICK_TEST = """import pytest
+
+from automaton.system.sign import sign
+
+
+@pytest.mark.quick
+def test_sign():
+    assert (sign(-2), sign(2)) == (-1, 1)
+"""
+
+
+def stamps(home):
+    """Every file that an installation owns. Locks and git's own notes are no part of it."""
+    folders = (".automaton", ".local", ".config")
+    files = [home / "crontab", *(path for name in folders for path in (home / name).rglob("*"))]
+    return {
+        path: path.stat().st_mtime_ns
+        for path in files
+        if path.is_file() and path.suffix != ".lock" and ".git" not in path.parts
+    }
+
+
+def test_an_installation_from_first_run_to_uninstall(installer, home):
+    shown = installer.install("--tour").stdout
+    assert "automaton --pause-loop self-improvement" in shown
+    assert "landed" in shown
+    loop = json.loads(installer.run("--status", "--json").stdout)["loops"][0]
+    assert (loop["name"], loop["status"]) == ("self-improvement", "running")
+    assert (home / "crontab").read_text().count("automaton-loop-tick.sh") == 1
+    assert (installer.clone / "loops/self-improvement/loop.json").exists()
+    assert installer.shell("git", "-C", installer.clone, "status", "--porcelain").stdout == ""
+
+    installer.run("--pause-loop", "self-improvement")
+    before = stamps(home)
+    assert "is paused" in installer.install().stdout
+    assert stamps(home) == before
+
+    (installer.clone / "src/automaton/__init__.py").write_text("being edited (")
+    assert installer.shell(sys.executable, ROOT / "scripts/status.py").stdout.count("paused")
+    installer.shell("git", "-C", installer.clone, "restore", ".")
+
+    installer.run("--delete-loop", "self-improvement")
+    installer.install()
+    assert not (installer.clone / "loops/self-improvement").exists()
+
+    project = Project(home / "project", {"value": "10\n"})
+    project.loop()
+    project.run("--install-schedule", "demo")
+    tip = project.ends("landed")["commit"]
+    assert "--yes" in installer.run("--uninstall", code=1).stderr
+    assert str(project.folder()) in installer.run("--uninstall", "--yes").stdout
+    assert ((home / "crontab").read_text(), project.tip()) == ("", tip)
+    assert not list(home.glob(".local/**/automaton-loop-tick.sh"))
+    gone = (installer.command, installer.clone / "releases", home / ".cache/automaton")
+    assert not any(path.exists() for path in gone)
+
+
+def test_self_improvement_lands_goes_live_and_yields_to_upstream(installer, home):
+    """Its tests are cut down to one here, or this test would run itself."""
+    upstream, module = installer.upstream, "src/automaton/system/sign.py"
+    upstream.git("rm", "-rq", "tests/*test_*.py")
+    full_tests = "PYTHONPATH=src $AUTOMATON_PYTHON -m pytest -q\n"
+    upstream.commit(
+        {module: FINDING, "tests/test_sign.py": QUICK_TEST, "scripts/test.sh": full_tests}
+    )
+    (home / "bin/crontab").write_text("#!/bin/sh\necho not allowed >&2\nexit 1\n")
+    assert "not allowed" in installer.install().stdout
+
+    def tick():
+        return json.loads(installer.run("--tick", "self-improvement", "--json").stdout)
+
+    landed = tick()
+    assert (landed["outcome"], landed["files"]) == ("landed", [module]), landed
+    assert (tick()["reason"], tick()["cost"]) == ("nothing-to-do", None)
+
+    installer.run("--tick", "self-improvement", "--scheduled")
+    assert installer.release().name.startswith(landed["commit"][:12])
+    assert (
+        "else" not in next(installer.release().glob("lib/*/*/automaton/system/sign.py")).read_text()
+    )
+
+    newest = upstream.commit({module: "def sign(x: int) -> int:\n    return -1 if x < 0 else 1\n"})
+    installer.shell("sh", installer.clone / "update.sh")
+    assert installer.release().name.startswith(newest[:12])
+    assert tick()["reason"] == "nothing-to-do"
+    branch = ("git", "-C", installer.clone, "rev-list", "automaton/self-improvement")
+    assert {landed["commit"], newest} <= set(installer.shell(*branch).stdout.split())
+    assert len([path for path in installer.release().parent.iterdir() if path.is_dir()]) == 2
+
+
+def test_a_bad_update_is_refused_and_a_release_that_breaks_later_is_left(installer):
+    installer.install("--no-loop", "--agent", "codex")
+    assert 'name = "codex"' in (installer.home / ".config/automaton/config.toml").read_text()
+    first = installer.release()
+    installer.upstream.commit({"src/automaton/system/process.py": "not python ("})
+    assert "does not work" in installer.shell("sh", installer.clone / "update.sh", code=1).stderr
+    assert installer.release() == first
+
+    installer.upstream.git("revert", "--no-edit", "HEAD")
+    installer.publish("9.1")
+    assert json.loads(installer.run("--update", "--json").stdout)["changed"]
+    assert "9.1" in installer.run("--version").stdout
+    second, current = installer.release(), first.with_name("current")
+
+    package = next(second.glob("lib/*/site-packages/automaton"))
+    damages = [package / "cli/verbs/log.py", package / "__init__.py", second / "pyvenv.cfg"]
+    for damaged, text in zip(damages, ["(", "(", ""], strict=True):
+        current.write_text(f"{second.name}\n")
+        damaged.write_text(text)
+        assert "Going back" in installer.run("--log", "x", code=None).stderr
+        assert installer.release() == first
+    current.write_text(f"{second.name}\n")
+    (second / "bin/python").unlink()
+    assert "9.1" not in installer.run("--version").stdout
+
+    (first / "bin/python").unlink()
+    assert "update.sh" in installer.run("--version", code=1).stderr
+    installer.shell("sh", installer.clone / "update.sh")
+    assert "9.1" in installer.run("--version").stdout
+
+
+def test_a_script_that_is_cut_short_does_nothing(home):
+    script = (ROOT / "install.sh").read_bytes().rstrip()
+    environment = os.environ | {"AUTOMATON_REPO": str(ROOT)}
+    for length in (*range(0, len(script), 41), *range(len(script) - 20, len(script))):
+        subprocess.run(["sh"], input=script[:length], env=environment, capture_output=True)
+    assert [path.name for path in home.iterdir()] == ["bin"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "code", "cause"),
+    [
+        ([], 1, "AUTOMATON_REPO"),
+        (["--repo", "/nowhere"], 1, "cannot be cloned"),
+        (["--rpeo"], 2, "not an option"),
+        (["--repo"], 2, "needs a value"),
+        (["--repo", ROOT, "--agent", "cluade"], 2, "claude"),
+    ],
+)
+def test_bad_input_leaves_nothing(installer, home, arguments, code, cause):
+    script = (ROOT / "install.sh").read_text()
+    assert cause in installer.shell("sh", "-s", "--", *arguments, stdin=script, code=code).stderr
+    assert [path.name for path in home.iterdir()] == ["bin"]
+
+
+@pytest.mark.parametrize("source", ["wheel", pytest.param("git", marks=pytest.mark.slow)])
+def test_the_package_does_its_job_outside_the_checkout(installer, home, source):
+    installer.shell("uv", "venv", "--seed", "--python", sys.executable, "env")
+    if source == "wheel":
+        installer.shell("uv", "build", "--out-dir", home / "dist", installer.upstream.path)
+        installer.shell("uv", "pip", "install", "--python", "env", next(home.glob("dist/*.whl")))
+    else:
+        installer.shell("env/bin/pip", "install", f"git+{installer.upstream.path.as_uri()}")
+    assert "landed" in installer.shell("env/bin/automaton", "--tour").stdout
+    assert "install.sh" in installer.shell("env/bin/automaton", "--update", code=1).stderr
