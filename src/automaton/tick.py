@@ -16,6 +16,7 @@ from automaton.loops.loop import Loop
 from automaton.loops.loop_json import load_definition
 from automaton.loops.records import Ended, Iteration, Verdict
 from automaton.loops.spare import keep_spare
+from automaton.outbound.delivery import deliver
 from automaton.system.awake import awake
 from automaton.system.files import Busy, locked
 from automaton.system.scope import Scope
@@ -58,4 +59,5 @@ def step(loop: Loop, scope: Scope, trigger: Trigger, say: Say, run: str | None =
 
             release_in_passing(context)
     plan_next(loop, definition, time.time())
+    deliver(loop, definition, scope, say)
     return result

@@ -8,6 +8,7 @@ from automaton.judge.rehearsal import Rehearsal, rehearse
 from automaton.loops.context import Context
 from automaton.loops.loop import Loop
 from automaton.loops.loop_json import load_definition
+from automaton.loops.remote import confirm_remote
 from automaton.loops.trust import approve
 from automaton.reports.plan import Plan, plan_of, render_plan
 from automaton.system.files import Busy, locked
@@ -35,12 +36,12 @@ def review(
     commit = context.repo.tip(loop.branch) or context.repo.tip(context.base) or "HEAD"
     rehearsal = _rehearsal(context, commit) if checks and (trust or (own and asking)) else None
     plan = plan_of(context, commit, rehearsal)
-    (warn if as_json else show)(
-        f"The plan for {loop.name}, in {loop.project}:\n{render_plan(plan)}"
-    )
+    for text in (f"The plan for {loop.name}, in {loop.project}:", render_plan(plan)):
+        (warn if as_json else show)(text)
     approved = trust or (asking and click.confirm(question, err=True))
     if approved:
         approve(loop, definition)
+        confirm_remote(loop, plan.destination)
     return Review(loop.name, str(loop.project), approved, plan)
 
 
