@@ -5,6 +5,7 @@ from automaton.engine import journal
 from automaton.engine.base_branch import follow_base, refuse_checked_out
 from automaton.engine.brief import Brief
 from automaton.engine.landing import land, merge_if_asked, seal_evidence
+from automaton.engine.remeasure import remeasure
 from automaton.engine.tournament import compete
 from automaton.engine.upkeep import clear_stale_locks, pack_refs
 from automaton.engine.work import choose_task, require_room
@@ -39,6 +40,8 @@ def iterate(context: Context) -> Iteration:
 
 
 def _attempt(context: Context) -> Iteration:
+    if measured_again := remeasure(context):
+        return measured_again
     brief = _brief(context)
     pack_refs(context, brief.iteration)
     context = context.logging_to(context.loop.logs(brief.iteration))
