@@ -1,10 +1,13 @@
 """The `automaton` command."""
 
+import gc
 import sys
 
 
 def main() -> int:
     """Answer an idle scheduled tick before the costly imports, and hand all else to the verbs."""
+    # Most of what a verb allocates is its imports, which no collection would free.
+    gc.set_threshold(100_000)
     arguments = sys.argv[1:]
     if "--scheduled" in arguments:
         from automaton.loops.idle import is_idle
@@ -13,7 +16,9 @@ def main() -> int:
             return 0
     from automaton.cli.main import dispatch
 
-    return dispatch(arguments)
+    code = dispatch(arguments)
+    gc.freeze()
+    return code
 
 
 if __name__ == "__main__":
