@@ -8,6 +8,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from automaton.errors import AutomatonError
+from automaton.loops import store
 from automaton.loops.budget import spent_today
 from automaton.loops.definition import Definition
 from automaton.loops.due import due_at
@@ -35,6 +36,13 @@ RECENT = 100
 _SPARKLINE = 16
 
 
+class Watch(store.Stored):
+    """As much of the watch's own file as is shown here."""
+
+    commit: str | None = None
+    until: float = 0
+
+
 class LoopStatus(Struct, kw_only=True):
     name: str
     project: str
@@ -48,6 +56,8 @@ class LoopStatus(Struct, kw_only=True):
     held: list[int] = []
     working_on: int | None = None
     working_since: datetime | None = None
+    watching: str | None = None
+    watched_until: datetime | None = None
     recent: str | None = None
     trend: list[float] = []
     """The metric as each recent landing left it, after the value that it started from."""
@@ -105,6 +115,8 @@ def _standing(
                 f"Iteration {draft.iteration} was cut off. "
                 f"The next tick clears up after it: {loop.command('tick')}."
             )
+    if (watch := store.read_cache(loop.private / "watch.json", Watch)) and now < watch.until:
+        status.watching, status.watched_until = watch.commit, _moment(watch.until)
     if state.status == "running" and now < state.wait_until:
         wait = duration(state.wait_until - now)
         status.reason = status.reason or f"It waits for {wait} ({state.wait_reason})."
@@ -194,6 +206,9 @@ def status_facts(status: LoopStatus, now: float, bars: bool = False) -> dict[str
         "Now": status.working_since
         and f"iteration {status.working_on}, for {duration(now - status.working_since.timestamp())}"
         f": {loop.command('log', '--follow')}",
+        "Watching": status.watching
+        and status.watched_until
+        and f"{status.watching[:10]}, for {_roughly(status.watched_until.timestamp() - now)} more",
         "Trend": _describe_trend(status, bars),
         "Lately": status.recent,
         "Last": status.last and _describe_last(status.last, now),
