@@ -3,6 +3,7 @@
 import math
 import os
 import signal
+import sys
 import threading
 import time
 from collections.abc import Iterator
@@ -45,6 +46,9 @@ class Scope:
 
     def adopt(self, pid: int) -> None:
         """Note a process group, for the next tick to end if this one is killed."""
+        if sys.platform == "win32":
+            # The system itself ends a job object's processes when their owner dies.
+            return
         with (self.folder / _LEDGER).open("a") as ledger:
             ledger.write(f"{self.token} {pid} {time.time()}\n")
 

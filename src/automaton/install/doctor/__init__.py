@@ -1,0 +1,1 @@
+"""`--doctor`: whether ticks will come, and whether they can work where the scheduler runs them."""

@@ -1,0 +1,78 @@
+"""The checks that hold for every loop on the machine."""
+
+import re
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+from automaton import paths
+from automaton.install.doctor.findings import Finding, advice, attempted, fine, problem, warning
+from automaton.loops.config import load_config
+from automaton.schedulers.schedule import native_schedulers
+from automaton.system.git import run_git
+from automaton.system.gpu import describe_gpu
+from automaton.system.sandbox import choose_sandbox
+
+_OLDEST_GIT = (2, 38)
+_GIB = 2**30
+_TOO_LITTLE, _LITTLE = 0.1 * _GIB, 1 * _GIB
+
+
+def examine_machine(has_loops: bool) -> list[Finding]:
+    """Each loop checks its own scheduler and sandbox, so these are only for a machine with none."""
+    return [
+        *attempted("git", git_version),
+        *attempted("config", _config),
+        *([] if has_loops else attempted("scheduler", _scheduler)),
+        *([] if has_loops else attempted("sandbox", lambda: sandbox("auto"))),
+        *attempted("disk", lambda: disk(paths.state_dir(), paths.cache_dir())),
+        *attempted("gpu", lambda: [fine("gpu", describe_gpu())]),
+    ]
+
+
+def git_version() -> Iterator[Finding]:
+    words = run_git(Path(Path.cwd().anchor), "--version").out.strip()
+    if tuple(map(int, re.findall(r"\d+", words)[:2])) < _OLDEST_GIT:
+        yield problem("git", f"{words} is too old to merge.", "Install git 2.38 or newer.")
+    else:
+        yield fine("git", f"{words}.")
+
+
+def sandbox(mode: str) -> Iterator[Finding]:
+    chosen, weakness = choose_sandbox(mode)
+    if not weakness:
+        yield fine("sandbox", f"Commands are confined by {chosen.name}.")
+    elif mode == "off":
+        yield warning("sandbox", weakness, "Set sandbox.mode to auto.")
+    else:
+        remedy = "On Linux, install bubblewrap. Elsewhere, give Automaton an account of its own."
+        yield warning("sandbox", weakness, remedy)
+
+
+def disk(*folders: Path) -> Iterator[Finding]:
+    """The fullest of the disks that hold `folders`, which need not exist yet."""
+    places = [next(p for p in (folder, *folder.parents) if p.exists()) for folder in folders]
+    free, place = min((shutil.disk_usage(place).free, place) for place in places)
+    detail = f"{free / _GIB:.1f} GiB are free for {place}."
+    remedy = f"Free some space. {paths.cache_dir()} is safe to delete between ticks."
+    if free < _LITTLE:
+        yield (problem if free < _TOO_LITTLE else warning)("disk", detail, remedy)
+    else:
+        yield fine("disk", detail)
+
+
+def _config() -> Iterator[Finding]:
+    agent = load_config().agent.name
+    yield fine("config", f"The default agent is {agent}." if agent else "No default agent is set.")
+
+
+def _scheduler() -> Iterator[Finding]:
+    reasons = {scheduler: scheduler.problem() for scheduler in native_schedulers()}
+    caveats = {s.name: s.caveat() for s, reason in reasons.items() if not reason}
+    if working := [name for name, caveat in caveats.items() if not caveat]:
+        yield fine("scheduler", f"{working[0]} can fire ticks.")
+    elif caveats:
+        yield advice("scheduler", "warning", next(filter(None, caveats.values())))
+    else:
+        detail = f"No scheduler works: {'; '.join(filter(None, reasons.values()))}."
+        yield warning("scheduler", detail, "Install one, or work with `automaton --run NAME`.")

@@ -1,0 +1,133 @@
+"""Whether a tick could work in this process's environment. No agent is called."""
+
+from collections.abc import Iterator
+
+from automaton.agents.readiness import check_agent
+from automaton.engine.base_branch import base_tip
+from automaton.engine.hooks import run_message_hooks, run_pre_commit
+from automaton.install.doctor import machine
+from automaton.install.doctor.findings import Finding, advice, attempted, fine, problem, warning
+from automaton.judge.calibration import calibrate
+from automaton.judge.rehearsal import rehearse
+from automaton.loops.context import Context, Say
+from automaton.loops.loop import Loop
+from automaton.loops.loop_json import load_definition
+from automaton.loops.records import Ended
+from automaton.loops.trust import is_trusted
+from automaton.system import files
+from automaton.system.git import FALLBACK_EMAIL, FALLBACK_NAME
+from automaton.system.scope import Scope
+from automaton.system.text import counted
+
+
+def examine_work(loop: Loop, commands: bool, say: Say) -> list[Finding]:
+    """With `commands`, an approved loop's hooks, gates and metric are run afresh."""
+    return attempted("project", lambda: _findings(loop, commands, say))
+
+
+def _agent(context: Context) -> Iterator[Finding]:
+    if error := check_agent(context):
+        yield problem("agent", error.cause, error.remedy)
+    else:
+        yield fine("agent", f"{context.definition.agent.name or 'The agent'} is ready.")
+
+
+def _findings(loop: Loop, commands: bool, say: Say) -> Iterator[Finding]:
+    definition = load_definition(loop)
+    yield from (found for found in machine.git_version() if found.level != "ok")
+    yield from (
+        confinement := attempted("sandbox", lambda: machine.sandbox(definition.sandbox.mode))
+    )
+    if confinement[0].level == "problem":
+        return
+    context = Context.open(loop, definition, Scope(loop.private), say)
+    commit = _next_baseline(context)
+    yield from _branch(context)
+    yield from (found for found in machine.disk(loop.project) if found.level != "ok")
+    yield from attempted("identity", lambda: _identity(context, commit))
+    if not is_trusted(loop, definition):
+        return
+    try:
+        with files.locked(loop.tick_lock, wait=0), context.scope.active():
+            yield from attempted("agent", lambda: _agent(context))
+            if commands:
+                yield from attempted("gates", lambda: _commands(context, commit))
+    except files.Busy:
+        detail = "A tick is running, so the agent and the commands were not tried."
+        yield warning("gates", detail, f"Run {loop.command('doctor')} when it has ended.")
+
+
+def _next_baseline(context: Context) -> str:
+    """Where the base has moved, the user may have mended something there."""
+    base, tip = base_tip(context), context.repo.tip(context.loop.branch)
+    return tip if tip and context.repo.contains(tip, base) else base
+
+
+def _branch(context: Context) -> Iterator[Finding]:
+    if worktree := context.repo.checkout_of(context.loop.branch):
+        detail = f"{context.loop.branch} is checked out in {worktree}, so ticks are skipped."
+        yield warning("project", detail, "Switch to another branch there.")
+    else:
+        yield fine("project", f"It can be read, and the loop follows {context.base}.")
+
+
+def _identity(context: Context, commit: str) -> Iterator[Finding]:
+    repo = context.repo
+    name, email = repo.config.get("user.name"), repo.config.get("user.email")
+    author = f"Commits are made as {name or FALLBACK_NAME} <{email or FALLBACK_EMAIL}>."
+    if name and email:
+        yield fine("identity", author)
+    else:
+        remedy = "Set yours with `git config --global user.name NAME`, and likewise user.email."
+        yield warning("identity", author, remedy)
+    if unsigned := repo.commit(repo.tree(commit), [commit], "A trial signature\n").unsigned:
+        remedy = "Give git a signing key that needs no prompt, or accept unsigned commits."
+        yield warning("identity", f"Commits cannot be signed: {unsigned}", remedy)
+
+
+def _commands(context: Context, commit: str) -> Iterator[Finding]:
+    # What passed in the user's terminal says nothing about the scheduler's environment.
+    files.remove(context.loop.private / "baseline.json")
+    rehearsal = rehearse(context, commit)
+    if rehearsal.problem:
+        yield advice("gates", "problem", rehearsal.problem)
+        return
+    if gates := context.definition.all_gates:
+        tests = f", with {counted(rehearsal.tests.passed, 'test')}" if rehearsal.tests else ""
+        yield fine("gates", f"{counted(len(gates), 'gate')} passed on {commit[:12]}{tests}.")
+    else:
+        setting = context.loop.command("configure-loop", "--set", 'gates=["COMMAND"]')
+        yield warning("gates", "No gate checks that a change works.", f"Add one: {setting}.")
+    for text in rehearsal.warnings:
+        yield warning("gates", text, "Check that the loop's commands run the project's source.")
+    yield _hooks(context, commit)
+    if context.definition.metric.command:
+        yield from _calibration(context, commit)
+
+
+def _hooks(context: Context, commit: str) -> Finding:
+    try:
+        ran = run_pre_commit(context, commit, commit)
+    except Ended as ended:
+        remedy = "Hooks are never bypassed. Mend it, or install what it needs with `setup`."
+        return problem("hooks", f"With nothing changed: {ended}", remedy)
+    message = context.repo.ask("show", "--no-patch", "--format=%B", commit) + "\n"
+    try:
+        run_message_hooks(context, commit, commit, message)
+    except Ended as ended:
+        remedy = "Mend the hook, unless it is right to refuse that message."
+        return warning("hooks", f"On the message of {commit[:12]}: {ended}", remedy)
+    return fine("hooks", "The pre-commit hook passes." if ran else "No commit hook objects.")
+
+
+def _calibration(context: Context, commit: str) -> Iterator[Finding]:
+    try:
+        calibration = calibrate(context, commit)
+    except Ended as ended:
+        yield advice("calibration", "problem", str(ended))
+        return
+    yield fine("calibration", "\n".join([*calibration.findings(), *calibration.advice()]))
+    for text in calibration.warnings():
+        found = advice("calibration", "warning", text)
+        remedy = found.remedy or "Allow more pairs and seconds, or set metric.read to cpu."
+        yield warning("calibration", found.detail, remedy)
