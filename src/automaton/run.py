@@ -20,6 +20,7 @@ from automaton.loops.records import Cost, Ended, Iteration
 from automaton.loops.runs import Budget, Run, is_going, last_run, output_file, save_run
 from automaton.loops.state import editing_state, load_state
 from automaton.loops.stopping import Stop
+from automaton.outbound.delivery import deliver
 from automaton.reports.plan import Plan, plan_of
 from automaton.system import process
 from automaton.system.files import Busy
@@ -125,6 +126,7 @@ def carry_out(
     finally:
         run.seconds = round(time.monotonic() - started, 2)
         _end(loop, run, stop)
+    deliver(loop, load_definition(loop), scope, say)
     return run
 
 
@@ -172,6 +174,8 @@ def _count(run: Run, record: Iteration, is_new: bool = True) -> None:
     if record.outcome == "landed" and record.commit:
         run.landed += 1
         run.last_commit = record.commit
+    if record.outcome == "rolled-back" and record.run == run.id and not is_new:
+        run.landed = max(0, run.landed - 1)
 
 
 @contextmanager

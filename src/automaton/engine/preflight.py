@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from automaton.agents.readiness import check_agent
 from automaton.engine.base_branch import follow_base, refuse_checked_out
+from automaton.engine.cluster.connection import check_cluster
 from automaton.engine.hooks import run_message_hooks, run_pre_commit
 from automaton.engine.message import in_convention, with_evidence
 from automaton.errors import AutomatonError
@@ -15,7 +16,8 @@ from automaton.loops.context import Context
 from automaton.loops.discovery import SOURCE_SUFFIXES
 from automaton.loops.records import Iteration, Rejection
 from automaton.loops.tasks import next_task
-from automaton.system.git import split_paths
+from automaton.system.git import run_git, split_paths
+from automaton.system.text import tail
 
 _SPARE_BYTES = 200 * 2**20
 
@@ -26,18 +28,27 @@ def preflight(context: Context) -> tuple[str, Rehearsal]:
     commit = follow_base(context)
     context.say("Checking the disk")
     _check_disk(context, commit)
-    context.say("Checking the agent")
-    if not context.definition.cluster.address and (problem := check_agent(context)):
-        raise problem
+    warnings = _check_workforce(context)
     rehearsal = rehearse(context, commit)
-    warnings = list(rehearsal.warnings)
+    warnings += rehearsal.warnings
     if rehearsal.problem and not next_task(context.loop):
         raise AutomatonError(rehearsal.problem, "The run has not started, and nothing is spent.")
     if rehearsal.problem:
         warnings.append(f"Only a task that mends this can land. {rehearsal.problem}")
     context.say("Making a trial commit")
     warnings += _try_commit(context, commit)
+    _check_remote(context, commit)
     return commit, replace(rehearsal, problem=None, warnings=warnings)
+
+
+def _check_workforce(context: Context) -> list[str]:
+    """With a cluster, only planning needs the agent on this machine."""
+    definition = context.definition
+    if not definition.cluster.address or definition.strategy == "planned":
+        context.say("Checking the agent")
+        if problem := check_agent(context):
+            raise problem
+    return check_cluster(context) if definition.cluster.address else []
 
 
 def _check_disk(context: Context, commit: str) -> None:
@@ -54,6 +65,24 @@ def _check_disk(context: Context, commit: str) -> None:
                 f"and the run needs {(more + _SPARE_BYTES) // 2**20:,} MiB.",
                 "Free some space, then start it again.",
             )
+
+
+def _check_remote(context: Context, commit: str) -> None:
+    """A dry run logs in and asks for the right to write, and sends nothing."""
+    land, loop = context.definition.land, context.loop
+    if not (land.push or land.pull_request):
+        return
+    context.say(f"Checking the remote {land.remote}")
+    options = ("--dry-run", "--no-follow-tags", "--recurse-submodules=no")
+    target = f"{commit}:refs/heads/{loop.branch}"
+    result = run_git(loop.project, "push", *options, land.remote, target, check=False, timeout=120)
+    if not result.ok:
+        words = "it timed out" if result.timed_out else tail(result.err, 400)
+        raise AutomatonError(
+            f"git cannot push {loop.branch} to {land.remote}: {words}",
+            "Mend the remote or its login, which has to work without a prompt, or turn off "
+            "land.push and land.pull_request.",
+        )
 
 
 def _try_commit(context: Context, commit: str) -> list[str]:

@@ -5,6 +5,7 @@ from pathlib import Path
 from automaton.loops.loop import Loop
 from automaton.loops.records import Iteration
 from automaton.loops.runs import Budget, Run
+from automaton.loops.scores import Score, describe_scores
 from automaton.loops.wording import describe_cost, describe_metric, describe_outcome, describe_tests
 from automaton.system.text import counted, duration, one_line
 
@@ -36,7 +37,7 @@ def progress_line(run: Run, record: Iteration) -> str:
     return "  ".join(filter(None, facts))
 
 
-def render_run(loop: Loop, run: Run) -> str:
+def render_run(loop: Loop, run: Run, scores: list[Score]) -> str:
     facts = {
         "Work": f"{counted(run.iterations, 'iteration')} in {duration(run.seconds)}",
         "Landed": str(run.landed),
@@ -45,6 +46,7 @@ def render_run(loop: Loop, run: Run) -> str:
     }
     lines = [f"Run {run.id} of {loop.name} stopped ({run.reason}). {run.detail}"]
     lines += [f"  {label:<8}{value}" for label, value in facts.items()]
+    lines += [f"  {line}" for line in describe_scores(scores) if run.iterations]
     if run.landed:
         lines.append(f"Read {loop.command('report')}; take the work with {loop.command('apply')}.")
     return "\n".join(lines)

@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 
 import click
@@ -10,7 +11,7 @@ from automaton.cli.options import (
     set_option,
     trust_option,
 )
-from automaton.cli.output import report, warn
+from automaton.cli.output import report, show, warn
 from automaton.errors import AutomatonError
 from automaton.loops.lifecycle import create_loop, delete_loop
 from automaton.loops.loop import Loop
@@ -22,6 +23,9 @@ from automaton.schedulers.schedule import choose_scheduler, install_schedule
 @click.command()
 @click.argument("name")
 @click.option("--from-template", "source", metavar="T", help="A built-in template, or a folder.")
+@click.option(
+    "--goal", metavar="TEXT", help="Have the agent draft a benchmark and a holdout for it."
+)
 @set_option
 @trust_option
 @checks_option
@@ -30,6 +34,7 @@ from automaton.schedulers.schedule import choose_scheduler, install_schedule
 def command(
     name: str,
     source: str | None,
+    goal: str | None,
     settings: tuple[str, ...],
     trust: bool,
     skip_checks: bool,
@@ -40,9 +45,16 @@ def command(
 
     A yes at the prompt approves and schedules it. --trust only approves it.
     """
+    if goal is not None and not goal.strip():
+        raise click.UsageError('--goal needs a sentence, such as "make parsing faster".')
+    settings = (f"goal={json.dumps(goal.strip())}", *settings) if goal else settings
     template = find_template(source) if source else None
     loop = create_loop(name, (project or Path()).expanduser().resolve(), template, settings)
     try:
+        if goal:
+            from automaton.cli.goal import fill_in
+
+            fill_in(loop, warn if as_json else show)
         result = review(
             loop,
             trust=trust,

@@ -12,7 +12,9 @@ from automaton.loops.log import history
 from automaton.loops.loop import Loop
 from automaton.loops.records import Iteration
 from automaton.loops.runs import Budget, Run, output_file
+from automaton.loops.scores import score
 from automaton.loops.stopping import parse_duration
+from automaton.loops.tasks import all_tasks
 from automaton.reports.plan import render_plan
 from automaton.reports.run import describe_budget, progress_line, render_run
 
@@ -93,16 +95,17 @@ def command(
         f"It is detached, and writes its progress to {output_file(loop)}.\n"
         f"Watch it with {loop.command('log', '--follow')}; end it with {loop.command('stop-loop')}."
     )
-    report(as_json, _facts(loop, run) | {"output": str(output_file(loop))}, text)
+    report(as_json, _facts(loop, run, []) | {"output": str(output_file(loop))}, text)
     return 0
 
 
-def _facts(loop: Loop, run: Run) -> dict[str, object]:
+def _facts(loop: Loop, run: Run, records: list[Iteration]) -> dict[str, object]:
     """`iterations` is a list here, as it is in `--log`."""
-    records = [entry for entry in history(loop, run.iterations + 100) if entry.run == run.id]
     return {"name": loop.name, **msgspec.to_builtins(run), "iterations": records}
 
 
 def _conclude(loop: Loop, run: Run, as_json: bool) -> int:
-    report(as_json, _facts(loop, run), render_run(loop, run))
+    records = [entry for entry in history(loop, run.iterations + 100) if entry.run == run.id]
+    scores = score(records, all_tasks(loop))
+    report(as_json, _facts(loop, run, records) | {"scores": scores}, render_run(loop, run, scores))
     return _EXITS.get(run.reason or "", 0)

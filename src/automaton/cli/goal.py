@@ -1,0 +1,83 @@
+"""`--create-loop --goal`: the questions that cannot be worked out, and showing the draft."""
+
+import json
+import shutil
+from collections.abc import Callable
+
+import click
+
+from automaton.cli.output import has_terminal, progress
+from automaton.engine.drafting import Draft, draft_judge
+from automaton.errors import AutomatonError
+from automaton.loops import discovery
+from automaton.loops.context import Context
+from automaton.loops.lifecycle import configure_loop
+from automaton.loops.loop import Loop
+from automaton.loops.loop_json import load_definition, read_raw
+from automaton.loops.wording import describe_cost
+from automaton.system.git import Repo
+from automaton.tick import holding
+
+_CODING_AGENTS = ("claude", "codex", "pi", "opencode", "gemini")
+_SHOWN_LINES = 120
+
+
+def fill_in(loop: Loop, announce: Callable[[str], None]) -> None:
+    """Complete a loop that has little but its goal. If it has a metric, none is drafted."""
+    definition = configure_loop(loop, _worked_out(loop))
+    if definition.metric.command:
+        return
+    with holding(loop) as scope:
+        draft = draft_judge(Context.open(loop, definition, scope, progress))
+    announce(_render(loop, draft))
+
+
+def _worked_out(loop: Loop) -> list[str]:
+    definition, given = load_definition(loop), read_raw(loop.definition_file)
+    repo = Repo.containing(loop.project)
+    commit = f"refs/heads/{definition.base}"
+    found: dict[str, object] = {}
+    if not definition.agent.name:
+        found["agent.name"] = _ask_agent()
+    elif definition.agent.name in ("ruff", "tune") and not definition.metric.command:
+        found["agent.name"] = _ask_agent(f"The agent {definition.agent.name} cannot draft.")
+    if "gates" not in given and (command := discovery.test_command(repo, commit) or _ask_gate()):
+        found["gates"] = [command]
+    if "copy" not in given and (patterns := discovery.files_to_copy(repo, commit)):
+        found["copy"] = patterns
+    return [f"{key}={json.dumps(value)}" for key, value in found.items()]
+
+
+def _ask_agent(why: str = "The loop has no agent.") -> str:
+    """An agent that merely is installed is never chosen: its calls cost money."""
+    installed = [name for name in _CODING_AGENTS if shutil.which(name)]
+    if not installed or not has_terminal():
+        raise AutomatonError(
+            f"{why} Nothing was created.",
+            f"Name one with --set agent.name=NAME: {', '.join(installed or _CODING_AGENTS)}.",
+        )
+    question = "Which agent does the work? Its calls may cost money"
+    return str(click.prompt(question, installed[0], type=click.Choice(installed), err=True))
+
+
+def _ask_gate() -> str:
+    if not has_terminal():
+        return ""
+    question = "Which command runs the project's tests? Leave it empty if there are none"
+    return str(click.prompt(question, "", show_default=False, err=True)).strip()
+
+
+def _render(loop: Loop, draft: Draft) -> str:
+    places = {
+        **{f"{path}, on {loop.branch}": text for path, text in draft.benchmark.items()},
+        **{f"{loop.folder / path}, kept from agents": text for path, text in draft.holdout.items()},
+    }
+    lines = [
+        f"The agent drafted these (cost: {describe_cost(draft.cost)}). They run, and are steady."
+    ]
+    for title, text in places.items():
+        content = text.splitlines()
+        lines += ["", f"--- {title}", *(f"  {line[:200]}" for line in content[:_SHOWN_LINES])]
+        if len(content) > _SHOWN_LINES:
+            lines.append(f"  [{len(content) - _SHOWN_LINES:,} more lines]")
+    return "\n".join([*lines, ""])

@@ -1,0 +1,1 @@
+"""Making and judging candidates on a Dask cluster. Only the coordinator lands."""

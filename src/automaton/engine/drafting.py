@@ -1,0 +1,184 @@
+"""From a goal to a loop: the agent drafts a benchmark and a holdout, and Automaton tries them.
+
+The benchmark becomes a commit on the loop's branch, so the user's checkout stays as it is. The
+holdout goes to the loop's folder and never into git, where every workspace could read it.
+"""
+
+import dataclasses
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Literal
+
+from msgspec import Struct
+
+from automaton.agents.calling import call_agent
+from automaton.agents.prompt import render_role
+from automaton.agents.protocol import Call
+from automaton.agents.readiness import check_agent
+from automaton.engine.base_branch import follow_base, refuse_checked_out
+from automaton.engine.hooks import run_message_hooks, run_pre_commit
+from automaton.engine.message import in_convention
+from automaton.engine.plans import Malformed, parse
+from automaton.errors import AutomatonError
+from automaton.judge.baseline import establish
+from automaton.judge.calibration import calibrated
+from automaton.judge.rehearsal import rehearse
+from automaton.judge.screening import screen
+from automaton.judge.seals import Seals
+from automaton.loops.context import Context
+from automaton.loops.definition import Command, Definition
+from automaton.loops.lifecycle import configure_loop
+from automaton.loops.records import Cost, Ended, Rejection
+from automaton.loops.workspaces import prepare
+from automaton.system import files
+from automaton.system.shell import Shell
+from automaton.system.text import listing, tail
+from automaton.system.workspace import literal_pattern
+
+ATTEMPTS = 3
+HOLDOUT = "automaton-holdout"
+_SLOT = "draft"
+
+
+class Answer(Struct, frozen=True):
+    """What the agent says of the files that it has written."""
+
+    metric: Command
+    holdout: Command
+    direction: Literal["lower", "higher"] = "lower"
+    read: Literal["output", "cpu", "wall"] = "output"
+    exact: bool = False
+
+
+class Draft(Struct, frozen=True):
+    commit: str
+    benchmark: dict[str, str]
+    holdout: dict[str, str]
+    """The text of each file, by its path."""
+    cost: Cost | None
+
+
+def draft_judge(context: Context) -> Draft:
+    """Give the loop a metric and a holdout that are known to run, and to be steady enough."""
+    try:
+        refuse_checked_out(context)
+        baseline = follow_base(context)
+        if problem := check_agent(context):
+            raise problem
+        establish(context, baseline)
+        return _draft(context.logging_to(context.loop.logs(_SLOT)), baseline)
+    except Ended as ended:
+        cause = f"No benchmark was drafted ({ended.verdict.reason}), and nothing was created."
+        raise AutomatonError(cause, ended.verdict.detail or "") from None
+    finally:
+        files.remove(context.loop.workspaces / _SLOT)
+
+
+def _draft(context: Context, baseline: str) -> Draft:
+    loop, existing = context.loop, set(context.repo.files(baseline))
+    shell = prepare(context, _SLOT, baseline)
+    problem = cost = None
+    for attempt in range(1, ATTEMPTS + 1):
+        context.say(f"Drafting a benchmark and a holdout, attempt {attempt} of {ATTEMPTS}")
+        prompt = render_role(context, "draft.md.j2", holdout=HOLDOUT, problem=problem)
+        reply = call_agent(Call(context, shell, prompt, 0, 1, "draft", lambda p: p not in existing))
+        cost = cost + reply.cost if cost and reply.cost else cost or reply.cost
+        if reply.ended:
+            raise reply.ended
+        try:
+            answer = parse(reply.text, Answer)
+            benchmark, holdout = _written(context, shell, baseline, existing)
+            commit = _commit(context, shell, baseline, benchmark)
+            _prove(context, _adopt(context, shell, answer, benchmark, holdout), commit, attempt)
+        except (Malformed, Rejection) as objection:
+            context.say(f"The draft will not do. {(problem := str(objection))}")
+            continue
+        context.repo.set_ref(f"{loop.audit_refs}benchmark", commit)
+        if not context.repo.swap(loop.branch, baseline, commit, "add the benchmark"):
+            raise Rejection("conflict", f"{loop.branch} was moved meanwhile. Try again.")
+        texts = {path: context.repo.read(commit, path) or b"" for path in benchmark}
+        hidden = {path: (loop.folder / path).read_bytes() for path in holdout}
+        return Draft(commit, _decoded(texts), _decoded(hidden), cost)
+    raise AutomatonError(
+        f"The agent's {ATTEMPTS} drafts would not do, and nothing was created. The last: {problem}",
+        "Name the function or the workload in the goal, or bring your own benchmark with "
+        "--set metric.command=COMMAND.",
+    )
+
+
+def _decoded(contents: dict[str, bytes]) -> dict[str, str]:
+    return {path: content.decode(errors="replace") for path, content in contents.items()}
+
+
+def _written(
+    context: Context, shell: Shell, baseline: str, existing: set[str]
+) -> tuple[list[str], list[str]]:
+    """The benchmark's files and the holdout's. What the agent did to other files is undone."""
+    workspace = shell.workspace
+    workspace.git("read-tree", baseline)
+    paths = [path for path in workspace.edited(shell.furnished) if path not in existing]
+    seals = Seals.of(context.definition, context.repo, baseline)
+    for path in paths:
+        if objection := screen(context, workspace, baseline, path):
+            raise objection
+        if not workspace.holds(path) or (workspace.tree / path).is_symlink():
+            raise Malformed(f"{listing([path])} is not a plain file.")
+        if seals.is_sealed(path, exists=False):
+            raise Malformed(
+                f"{listing([path])} is configuration or is loaded by itself. Remove it."
+            )
+    holdout = [path for path in paths if path.startswith(f"{HOLDOUT}/")]
+    benchmark = [path for path in paths if path not in holdout]
+    if not benchmark or not holdout:
+        raise Malformed(f"It needs new files for the benchmark, and for the holdout in {HOLDOUT}/.")
+    return benchmark, holdout
+
+
+def _commit(context: Context, shell: Shell, baseline: str, benchmark: Sequence[str]) -> str:
+    repo = context.repo
+    recent = repo.ask("log", "-20", "--no-merges", "--no-show-signature", "--format=%s", baseline)
+    summary = f"Add a benchmark for the loop {context.loop.name}\n\nIt judges that loop's changes."
+    message = in_convention(summary, recent.splitlines(), "user", timed=False)
+    tree = shell.workspace.snapshot(benchmark)
+    commit = repo.commit(tree, [baseline], message, sign=False).id
+    if hooked := run_pre_commit(context, baseline, commit):
+        tree = hooked.workspace.snapshot(set(hooked.workspace.modified()) & set(benchmark))
+    return repo.commit(tree, [baseline], run_message_hooks(context, baseline, commit, message)).id
+
+
+def _adopt(
+    context: Context, shell: Shell, answer: Answer, benchmark: list[str], holdout: list[str]
+) -> Definition:
+    """Write the draft into the definition, where it binds once the user approves."""
+    folder = context.loop.folder
+    files.remove(folder / HOLDOUT)
+    for path in holdout:
+        source = Path(shell.workspace.tree, path)
+        files.write_atomic(folder / path, source.read_bytes(), source.stat().st_mode & 0o700)
+    settings = {
+        "metric.command": answer.metric,
+        "metric.direction": answer.direction,
+        "metric.read": answer.read,
+        "metric.exact": answer.exact,
+        "holdout.command": answer.holdout,
+        "holdout.files": [HOLDOUT],
+        "holdout.read": answer.read,
+        "sealed": [*context.definition.sealed, *map(literal_pattern, benchmark)],
+    }
+    return configure_loop(context.loop, [f"{k}={json.dumps(v)}" for k, v in settings.items()])
+
+
+def _prove(context: Context, definition: Definition, commit: str, attempt: int) -> None:
+    """Raises unless both commands run, the metric sees the source, and its noise is bearable."""
+    trial = Context.open(context.loop, definition, context.scope, context.say)
+    if attempt > 1:
+        # What is known of a definition is cached, and a new draft may keep the commands.
+        trial = dataclasses.replace(trial, digest=f"{trial.digest} {commit}")
+    rehearsal = rehearse(trial, commit)
+    if rehearsal.problem:
+        output = files.read_untrusted(trial.logs, "holdout/holdout.log", 2**16) or b""
+        raise Malformed(f"{rehearsal.problem}\n{tail(output.decode(errors='replace'))}".strip())
+    blind = [text for text in rehearsal.warnings if f"`{definition.metric.command}`" in text]
+    if doubts := [*blind, *calibrated(trial, commit).warnings()]:
+        raise Malformed(" ".join(doubts))
