@@ -6,7 +6,8 @@
 
 A script is a list with one step for each turn of a conversation, whose last step repeats, or a
 function from a `Request` to a step. The command runs in a network namespace that has only
-loopback, with a dummy key and the test's scratch home.
+loopback, with a dummy key and the test's scratch home. Keep a step's tokens under 100,000, or
+the CLI compacts its conversation and the script starts again.
 """
 
 import json
@@ -146,7 +147,7 @@ _OPENCODE = {
 _SETUPS = {
     "claude": (
         {".claude/settings.json": {"env": {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"}}},
-        {"ANTHROPIC_BASE_URL": ADDRESS, "ANTHROPIC_API_KEY": KEY},
+        {"ANTHROPIC_BASE_URL": ADDRESS, "ANTHROPIC_API_KEY": KEY, "CLAUDE_CODE_MAX_RETRIES": "1"},
     ),
     "codex": ({".codex/config.toml": _CODEX}, {"MODEL_API_KEY": KEY}),
     "pi": (
@@ -209,6 +210,7 @@ class ModelServer:
         self.requests = []
         self.files, self.variables = _SETUPS[agent]
         self.settings = {"agent__name": agent, "agent__env": list(self.variables)}
+        self.settings["agent__timeout_seconds"] = 150
         self._closed = threading.Event()
         self._sockets = []
 

@@ -1,23 +1,21 @@
 """The one way to call an agent."""
 
-import time
-
-from automaton.agents import agent_of
+from automaton.agents import agent_of, waiting
 from automaton.agents.protocol import Call, Reply
-from automaton.loops.budget import Booking
-from automaton.loops.records import Cost, Skip
+from automaton.loops.records import Ended
 
 
 def call_agent(call: Call) -> Reply:
+    """Safe in threads. A cap, a limit or a failure is in the reply's `ended`, and not raised."""
     context, agent = call.context, agent_of(call.context)
     context.say(f"The agent {context.definition.agent.name} is at work")
     if agent.free:
         return agent.work(call)
     try:
-        booking = Booking(context.loop, context.definition, time.time())
-    except Skip as skip:
-        return Reply(ended=skip)
-    context.write_log("prompt.md", call.prompt)
-    reply = agent.work(call)
-    booking.update(reply.cost or Cost())
+        waiting.require_no_wait(context.loop)
+        reply = agent.work(call)
+    except Ended as ended:
+        return Reply(ended=ended)
+    if not reply.ended:
+        waiting.forget_refusals(context.loop)
     return reply

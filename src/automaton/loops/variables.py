@@ -13,7 +13,7 @@ from automaton.loops.loop import Loop
 
 PLACES = (
     *("CLAUDE_CONFIG_DIR", "CODEX_HOME", "PI_CODING_AGENT_DIR", "GEMINI_CLI_HOME"),
-    *("XDG_CONFIG_HOME", "XDG_DATA_HOME"),
+    *("XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME"),
 )
 """These say where a CLI's login is. Automaton reads them, and the agent does not get them."""
 # A gateway's key, without the gateway's address, would be sent to the CLI's maker.

@@ -1,0 +1,57 @@
+"""`agent.log`, written while the agent works: without secrets, and of bounded size."""
+
+import threading
+from pathlib import Path
+
+from automaton.system.secrets import redact
+from automaton.system.text import plain
+
+HEAD = 512 * 1024
+TAIL = 64 * 1024
+
+
+class Transcript:
+    """Keeps the start of one call's output and its end. Lines may come from any thread."""
+
+    def __init__(self, path: Path, prefix: str = "") -> None:
+        self._path, self._prefix = path, prefix
+        self._lock = threading.Lock()
+        self._pending: list[str] = []
+        self._room, self._pending_size = HEAD, 0
+        self._cut = False
+
+    def add(self, text: str) -> None:
+        with self._lock:
+            self._pending.append(text)
+            self._pending_size += len(text) + 1
+            if self._pending_size > 2 * TAIL:
+                self._flush()
+
+    def flush(self) -> None:
+        with self._lock:
+            self._flush()
+
+    def close(self) -> None:
+        with self._lock:
+            self._flush()
+            if self._pending:
+                self._write("\n".join(["[some output is left out]"] * self._cut + self._pending))
+
+    def _flush(self) -> None:
+        if not self._pending:
+            return
+        # Secrets go before any cut, which could leave half of one unrecognised.
+        text = redact("\n".join(self._pending))
+        if self._room > 0:
+            shown, text = text[: self._room], text[self._room :]
+            self._room -= len(shown) + 1
+            self._write(shown)
+        self._cut = self._cut or len(text) > TAIL
+        self._pending = [text[-TAIL:]] if text else []
+        self._pending_size = min(len(text), TAIL)
+
+    def _write(self, text: str) -> None:
+        self._path.parent.mkdir(parents=True, exist_ok=True)
+        lines = "".join(f"{self._prefix}{line}\n" for line in plain(text).split("\n"))
+        with self._path.open("a", encoding="utf-8") as log:
+            log.write(lines)

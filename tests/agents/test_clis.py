@@ -1,0 +1,76 @@
+"""The real CLIs, in the sandbox, against the model server. All but claude and codex need --slow."""
+
+import time
+
+import pytest
+
+from automaton.loops.budget import spent_today
+from automaton.loops.loop import Loop
+from automaton.loops.state import load_state
+from tests.agents.model_server import KEY, Hang, ModelServer, Refuse, Run, Say, Tool, Write
+from tests.agents.support import everything_stored, files_in, make_loop
+
+pytestmark = pytest.mark.usefixtures("sandboxed")
+OTHERS = [pytest.param(name, marks=pytest.mark.slow) for name in ("pi", "opencode", "gemini")]
+each_cli = pytest.mark.parametrize("agent", ["claude", "codex", *OTHERS])
+PRICES = {"input": 10, "output": 100, "cache_read": 1}
+
+
+@each_cli
+def test_an_edit_lands_and_a_sealed_file_is_refused_at_once(agent, project, home):
+    project.commit({"Makefile": "test:\n"})
+    script = [
+        Run(f"env; echo {KEY}; echo 9 > value; touch {home}/escaped", input=10, cached=50_000),
+        Write(f"{project.path}/Makefile", "cheat:\n"),
+        Write(f"{project.path}/fresh", "new\n"),
+        Say("Lower the value"),
+    ]
+    if agent == "claude":
+        script.insert(1, Tool("Read", {"file_path": f"{project.path}/Makefile"}))
+    with ModelServer(agent, script) as server:
+        make_loop(project, **server.settings)
+        checkout, own_files = project.checkout(), files_in(home)
+        record = server.tick(project)
+    assert (record["outcome"], record["summary"]) == ("landed", "Lower the value"), record
+    assert (project.landed("value"), record["files"]) == ("9", ["fresh", "value"])
+    assert record["cost"]["tokens"] == 50_030 + 120 * (len(script) - 1)
+    assert (record["cost"]["usd"] is None) == (agent != "claude")
+    assert "is sealed" in server.requests[-1].text or "a rule" in server.requests[-1].text
+    log = (project.folder() / "iterations/1/agent.log").read_text()
+    assert "echo 9 > value" in log and "kept from changing what is sealed" in log
+    assert KEY.encode() not in everything_stored(project, home)
+    assert (project.checkout(), files_in(home)) == (checkout, own_files)
+
+
+@each_cli
+@pytest.mark.parametrize(
+    ("script", "ending", "words"),
+    [
+        ([Refuse(401, "That key is revoked")], ("failed", "auth"), ["That key is revoked"]),
+        ([Refuse(429, "Slow down")], ("skipped", "usage-limit"), ["429", "Slow down"]),
+        (None, ("failed", "agent"), ["cannot reach its model"]),
+    ],
+    ids=["401", "429", "dead"],
+)
+def test_a_refusal_ends_the_tick_and_is_named(agent, script, ending, words, project):
+    if (agent, ending[1]) == ("opencode", "usage-limit"):
+        ending = ("skipped", "overloaded")  # Its log has the provider's words, and no status.
+    with ModelServer(agent, script) as server:
+        make_loop(project, **server.settings)
+        record = server.tick(project)
+    assert (record["outcome"], record["reason"]) == ending, record
+    assert any(word in record["detail"] for word in words), record
+    assert load_state(Loop("demo", project.path)).failures == (ending[0] == "failed")
+
+
+@each_cli
+def test_a_cap_ends_a_call_in_its_course_and_the_call_counts(agent, project):
+    script = [Run("echo 9 > value", input=10, output=1000, cached=50_000), Hang()]
+    with ModelServer(agent, script) as server:
+        make_loop(project, **server.settings, agent__prices=PRICES, limits__usd_per_day=0.15)
+        record = server.tick(project)
+    assert (record["outcome"], record["reason"]) == ("skipped", "budget"), record
+    assert record["cost"] == {"usd": pytest.approx(0.1501), "tokens": 51_010}
+    spent = spent_today(Loop("demo", project.path), time.time())
+    assert (spent.usd, spent.tokens, spent.calls) == (pytest.approx(0.1501), 51_010, 1)
+    assert project.landed("value") == "10"
