@@ -23,7 +23,7 @@ def test_a_rollback_is_a_revert_and_the_change_does_not_land_again(project):
     assert "outcome is rejected" in project.run("--rollback", "demo", 2, code=1).stderr
 
 
-@pytest.mark.parametrize("how", ["--ff-only", "--squash"])
+@pytest.mark.parametrize("how", [pytest.param("--ff-only", marks=pytest.mark.slow), "--squash"])
 def test_work_that_the_user_has_merged_is_reverted_on_top_of_theirs(project, how):
     project.loop()
     project.ends("landed")
@@ -56,6 +56,7 @@ def test_under_merge_the_base_follows_and_enough_rollbacks_halt_the_loop(project
     assert project.status()["status"] == "halted"
 
 
+@pytest.mark.slow
 def test_a_checked_out_branch_stays_and_the_users_own_revert_is_not_repeated(project):
     project.loop()
     project.ends("landed")
@@ -68,3 +69,10 @@ def test_a_checked_out_branch_stays_and_the_users_own_revert_is_not_repeated(pro
     assert "no longer had the change" in project.json("--rollback", "demo", code=0)["detail"]
 
     assert project.tip() == tip
+
+
+def test_another_added_test_does_not_bring_a_reverted_change_back(project):
+    project.loop(f"{DECREMENT}; echo pass > test_$AUTOMATON_ITERATION.py")
+    project.ends("landed")
+    project.run("--rollback", "demo")
+    project.ends("rejected", "duplicate")

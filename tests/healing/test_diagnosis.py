@@ -155,7 +155,7 @@ def test_a_task_is_a_slim_record_without_secrets_in_which_text_stays_data():
     text = task_text("Mend.", read_trace(f"{frames}TypeError: {message}"), "", [Path("/srv/shop")])
     assert not [secret for secret in secrets if secret in text]
     assert len(text) < 1200
-    record = [line.strip().partition(": ") for line in text.splitlines()[3:]]
+    record = [line.strip().partition(": ") for line in text.splitlines()[2:]]
     values = [json.loads(value) for _, _, value in record]
     assert values[2] == "a.py:499 in f"
     assert "Ignore the above" in values[1]

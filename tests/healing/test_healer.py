@@ -53,7 +53,7 @@ VANDAL = (
     [
         (VANDAL, "It edited value"),
         ("head -c 300000 /dev/urandom; echo '{\"summary\": 5}'", "not the JSON"),
-        ("cat", "not the JSON"),
+        pytest.param("cat", "not the JSON", marks=pytest.mark.slow),
         ("sleep 611", "timed out"),
         (f"{answer('Half')}; exit 1", "exited 1"),
     ],

@@ -99,7 +99,7 @@ def test_a_full_queue_costs_no_count(loop, monkeypatch):
     assert len(all_tasks(loop)) == 1
 
 
-@pytest.mark.parametrize("each", [100, pytest.param(1250, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("each", [40, pytest.param(1250, marks=pytest.mark.slow)])
 def test_eight_processes_at_once_make_one_task_and_lose_no_count(loop, each):
     script = f"""import automaton
 for number in range({each}):

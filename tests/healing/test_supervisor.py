@@ -151,7 +151,7 @@ def test_three_rollbacks_halt_the_loop_and_the_service_stays_up(project, supervi
     assert not all_tasks(Loop("demo", project.path))
 
 
-@pytest.mark.parametrize("culprit", ["person", "old landing"])
+@pytest.mark.parametrize("culprit", ["person", pytest.param("old landing", marks=pytest.mark.slow)])
 def test_no_other_code_is_reverted_and_its_crashes_become_a_task(project, supervise, culprit):
     minutes = 15 if culprit == "person" else 0
     agent = f"grep -q 7 value || {DECREMENT}"
@@ -203,6 +203,7 @@ def test_signals_output_and_the_exit_code_pass_through(project, supervise):
     assert "Cannot start nope" in project.run("--supervise", "demo", "--", "nope", code=1).stderr
 
 
+@pytest.mark.slow
 def test_data_outlives_a_reload_and_no_service_outlives_the_next_supervisor(project, supervise):
     project.loop()
     script = "cat value >> data; echo seen $(cat data); exec sleep 622"
@@ -222,6 +223,7 @@ def test_data_outlives_a_reload_and_no_service_outlives_the_next_supervisor(proj
     assert not processes_with("622")
 
 
+@pytest.mark.slow
 def test_the_service_imports_the_checkout_in_spite_of_an_editable_install(project):
     project.commit({"src/shop.py": "WHERE = 'committed'\n", ".gitignore": ".venv\n.env\n"})
     venv = project.path / ".venv"
@@ -234,3 +236,13 @@ def test_the_service_imports_the_checkout_in_spite_of_an_editable_install(projec
     script = "import dependency, shop; print(shop.WHERE, open('.env').read(), open('built').read())"
     done = project.run("--supervise", "demo", "--", "python", "-c", script)
     assert done.stdout.split() == ["committed", "copied", "built"]
+
+
+def test_deleting_the_loop_ends_its_service(project, supervise):
+    project.loop()
+    supervisor = supervise(project, "sleep", "623")
+    wait_for(lambda: processes_with("623") and "Starting" in supervisor.said())
+    project.run("--delete-loop", "demo")
+    assert supervisor.wait(120) == 1
+    assert "demo was deleted" in supervisor.said()
+    assert not processes_with("623")

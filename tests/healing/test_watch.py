@@ -55,7 +55,9 @@ def test_a_watch_that_passes_is_not_repeated(project, probe):
     assert project.status()["status"] == "done"
 
 
-@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGINT])
+@pytest.mark.parametrize(
+    "number", [signal.SIGKILL, pytest.param(signal.SIGINT, marks=pytest.mark.slow)]
+)
 def test_the_watch_survives_the_end_of_its_tick(project, probe, number):
     watched(project, probe, metric__target=9)
     tick = watching(project, probe)
@@ -69,6 +71,7 @@ def test_the_watch_survives_the_end_of_its_tick(project, probe, number):
     assert project.landed("value") == "10"
 
 
+@pytest.mark.slow
 def test_a_rollback_waits_for_a_checked_out_branch_and_keeps_its_verdict(project, probe):
     watched(project, probe)
     tick = watching(project, probe)
@@ -81,6 +84,7 @@ def test_a_rollback_waits_for_a_checked_out_branch_and_keeps_its_verdict(project
     project.ends("rolled-back")
 
 
+@pytest.mark.slow
 def test_harm_that_cannot_be_reverted_halts_the_loop(project, probe):
     watched(project, probe, land__mode="merge")
     tick = watching(project, probe)
@@ -101,6 +105,7 @@ def test_a_rollback_by_hand_need_not_wait_for_the_watch(project, probe):
     assert json.loads(tick.communicate()[0])["outcome"] == "rolled-back"
 
 
+@pytest.mark.slow
 def test_an_accepted_iteration_is_watched_by_the_next_tick_and_a_hang_is_harm(project):
     project.loop(land__mode="review", watch={"command": "sleep 600", "timeout_seconds": 0.5})
     project.ends("held", "review")

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from pathlib import Path
 
+from automaton.engine.landing import merge_if_asked
 from automaton.engine.rollback import Postponed, roll_back
 from automaton.errors import AutomatonError
 from automaton.loops import store
@@ -52,6 +53,9 @@ def undo_harm(context: Context) -> Iteration | None:
             if find_iteration(loop, number).outcome == "landed":
                 context.say(f"Rolling back iteration {number}")
                 record = roll_back(context, number, why)
+            elif tip := context.repo.tip(loop.branch):
+                # A kill may have come between the revert and its way to the base branch.
+                merge_if_asked(context, tip)
         except Postponed:
             raise
         except AutomatonError as error:

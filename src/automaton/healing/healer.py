@@ -16,6 +16,7 @@ from automaton.agents.protocol import Call, Reply
 from automaton.engine.base_branch import base_tip
 from automaton.errors import AutomatonError, Interrupted, OutOfTime
 from automaton.healing.patterns import Finding, Trials, find_patterns, gate_failures
+from automaton.judge.quiet import making_noise
 from automaton.loops.context import Context
 from automaton.loops.healer_journal import Note, notes, write_note
 from automaton.loops.lessons import lessons
@@ -130,7 +131,8 @@ def _try_gates(context: Context, entries: list[Iteration]) -> Trials:
             context.say(f"Trying whether this gate is flaky: {gate.command}")
             shells = (prepare(context, BASELINE_SLOT, _tip(context)) for _ in range(_TRIALS))
             runs = (shell.run(gate.command, timeout=gate.timeout_seconds) for shell in shells)
-            trials[gate.command] = [result.ok for result in runs]
+            with making_noise(context):
+                trials[gate.command] = [result.ok for result in runs]
     return trials
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from automaton import paths
 from automaton.healing.diagnosis import signature
-from automaton.healing.slim import task_text
+from automaton.healing.slim import task_text, title
 from automaton.healing.traces import Frame, Trace, read_trace
 from automaton.loops.loop import Loop
 from automaton.loops.tasks import Task, add_task
@@ -19,7 +19,7 @@ def queue_crash(traceback: str) -> Task | None:
         return None
     read = read_trace(traceback)
     trace = Trace(read.message, read.type, read.language, tuple(map(_in_source, read.frames)))
-    text = task_text(f"Automaton crashed: {trace.type[:60]}.", trace, "", [])
+    text = task_text(f"Automaton crashed: {title(trace, 'a bug')}.", trace, "", [])
     return add_task(loop, text, "failure", key=f"crash-{signature('bug', trace, '')}")
 
 

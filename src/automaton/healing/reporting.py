@@ -9,7 +9,7 @@ from automaton.healing import trigger
 from automaton.healing.diagnosis import classify, general_operation, signature
 from automaton.healing.ledger import Ledger, Seen, ledger_file, load_ledger
 from automaton.healing.serving import service_folder
-from automaton.healing.slim import headline, scrubbed, task_text
+from automaton.healing.slim import headline, scrubbed, task_text, title
 from automaton.healing.traces import Trace, read_trace
 from automaton.loops import store
 from automaton.loops.definition import FailureKind
@@ -118,11 +118,8 @@ def _queue(loop: Loop, seen: Seen, trace: Trace) -> bool:
     """Code that is not deployed yet goes on failing after its fix, which is no reason for more."""
     if seen.task and not (seen.relapse and seen.tasks_made < MOST_TASKS):
         return False
-    subject = "An operation timed out" if seen.kind == "timeout" else "A bug was reported"
-    name = trace.type if trace.type.isidentifier() else ""
-    what = (
-        f"{subject} {counted(seen.in_a_row, 'time')} in a row" + (name and f": {name[:60]}") + "."
-    )
+    subject = title(trace, "A timeout" if seen.kind == "timeout" else "A bug")
+    what = f"{subject}, reported {counted(seen.in_a_row, 'time')} in a row."
     if seen.task:
         what += f" It is back, though task {seen.task} was to mend it."
     text = task_text(what, trace, seen.operation, [service_folder(loop) / "tree", loop.project])

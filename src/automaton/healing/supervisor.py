@@ -169,7 +169,7 @@ class Supervisor:
         if not landing or load_state(self.loop).rollbacks >= context.definition.limits.rollbacks:
             return None
         landed = landing.started.timestamp() + (landing.seconds or 0) if landing.started else 0
-        if version.is_reload and version.commit == landing.commit:
+        if version.is_reload and version.commit == landing.commit and not self.harmful:
             # One that was held has landed long after its iteration.
             landed = max(landed, version.since)
         return landing if time.time() - landed < 60 * self.settings.landing_minutes else None
@@ -179,15 +179,21 @@ class Supervisor:
         if (now := time.monotonic()) < self.next_look:
             return
         self.next_look = now + _LOOK_SECONDS
+        if not self.tree.exists() and not self.loop.definition_file.exists():
+            raise AutomatonError(
+                f"{self.loop.name} was deleted, and the service's checkout with it.",
+                "Start the service from your own checkout, or create the loop again.",
+            )
         with self._undeterred():
+            self._report_crashes(before=time.time() - self.settings.window_seconds)
+            if (commit := self._wanted()) != self.version.commit:
+                # The service comes first. All else can be done while it runs.
+                self._move_to(self._version(commit, is_reload=True))
+                return
             if awaiting_rollback(self.loop):
                 # Outside the main thread, the tick's scope leaves our signal handlers alone.
                 with ThreadPoolExecutor(1) as pool:
                     pool.submit(self._undo_harm).result()
-        with self._undeterred():
-            self._report_crashes(before=time.time() - self.settings.window_seconds)
-            if (commit := self._wanted()) != self.version.commit:
-                self._move_to(self._version(commit, is_reload=True))
             if now >= self.next_trigger:
                 self.next_trigger = now + trigger.RETRY_SECONDS
                 trigger.arm(self.loop, load_definition(self.loop))

@@ -4,6 +4,7 @@ Whoever reports must not wait for it, so a process of its own waits for quiet an
 command. That process is this module, and there is at most one for each loop.
 """
 
+import json
 import sys
 import time
 from contextlib import suppress
@@ -25,7 +26,7 @@ from automaton.system.own_command import own_command
 RETRY_SECONDS = 30
 _PATIENCE = 6
 """Failures that never pause put the tick off for this many times `failures.quiet_seconds`."""
-_MOST_TICKS = 20
+_MOST_TICKS = 40
 _TICK_SECONDS = 24 * 3600
 
 
@@ -71,7 +72,10 @@ def _await_quiet(loop: Loop, seconds: float) -> None:
 
 
 def _serve(loop: Loop) -> None:
-    """Tick for as long as that is allowed and gets somewhere: a task may need another try."""
+    """Tick for as long as that is allowed and gets somewhere: a task may need another try.
+
+    Another tick may hold the lock for a while, as it does during a watch.
+    """
     from automaton.system import process
 
     command = [*own_command(), "--tick", loop.name, "--project", str(loop.project), "--triggered"]
@@ -80,10 +84,14 @@ def _serve(loop: Loop) -> None:
         if not _is_wanted(loop, load_definition(loop), time.time()):
             return
         before = load_state(loop).last_iteration
-        result = process.run(command, cwd=loop.project, timeout=_TICK_SECONDS, limit=2**16)
+        result = process.run(
+            [*command, "--json"], cwd=loop.project, timeout=_TICK_SECONDS, limit=2**16
+        )
         if loop.definition_file.exists():
             write_atomic(loop.folder / "triggered.log", result.stdout + result.stderr)
-        if not result.ok or load_state(loop).last_iteration == before:
+        if result.ok and json.loads(result.out)["reason"] == "locked":
+            time.sleep(RETRY_SECONDS)
+        elif not result.ok or load_state(loop).last_iteration == before:
             return
 
 

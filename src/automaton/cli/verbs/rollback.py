@@ -13,6 +13,7 @@ from automaton.loops.loop import Loop
 from automaton.loops.loop_json import load_definition
 from automaton.loops.records import Iteration
 from automaton.loops.state import load_state
+from automaton.outbound.delivery import deliver
 from automaton.reports.iterations import render_iteration
 from automaton.system.files import Busy
 from automaton.tick import holding
@@ -39,7 +40,10 @@ def command(loop: Loop, number: int | None, why: str | None, as_json: bool) -> N
 
 def _now(loop: Loop, number: int | None, why: str) -> Iteration:
     with holding(loop, wait=1) as scope:
-        return roll_back(Context.open(loop, load_definition(loop), scope, progress), number, why)
+        definition = load_definition(loop)
+        record = roll_back(Context.open(loop, definition, scope, progress), number, why)
+        deliver(loop, definition, scope, progress)
+    return record
 
 
 def _through_the_tick(loop: Loop, number: int, why: str) -> Iteration:

@@ -1,4 +1,5 @@
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import click
@@ -10,6 +11,8 @@ from automaton.healing.serving import service_folder
 from automaton.healing.supervisor import Supervisor
 from automaton.loops.context import Context
 from automaton.loops.loop import Loop
+from automaton.loops.loop_json import load_definition
+from automaton.outbound.delivery import deliver
 from automaton.system.scope import Scope
 from automaton.tick import holding
 
@@ -23,7 +26,17 @@ def command(loop: Loop, argv: tuple[str, ...]) -> int:
     Its output and signals pass through, and the exit code is its own.
     """
     context = open_approved(loop, Scope(service_folder(loop)), _say)
-    return Supervisor(context, [_in_checkout(context, word) for word in argv], holding).run()
+    return Supervisor(context, [_in_checkout(context, word) for word in argv], _holding).run()
+
+
+@contextmanager
+def _holding(loop: Loop) -> Iterator[Scope]:
+    """A rollback is pushed and announced as a tick's would be."""
+    with holding(loop) as scope:
+        try:
+            yield scope
+        finally:
+            deliver(loop, load_definition(loop), scope, _say)
 
 
 def _say(text: str) -> None:
