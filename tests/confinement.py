@@ -1,11 +1,16 @@
-"""Choosing the sandbox for a test, the way a machine would: by what works on it."""
+"""Choosing a test's sandbox as a machine would, by what works on it, and judging in-process."""
 
 import os
 from pathlib import Path
 
+import msgspec
 import pytest
 
+from automaton.loops.context import Context
+from automaton.loops.definition import Definition
+from automaton.loops.loop import Loop
 from automaton.system.sandbox.landlock import Landlock
+from automaton.system.scope import Scope
 from tests.support import require
 
 
@@ -24,3 +29,12 @@ def forbid_bubblewrap():
     program = Path.home() / "bin" / "bwrap"
     program.write_text("#!/bin/sh\necho 'setting up uid map: Permission denied' >&2\nexit 1\n")
     program.chmod(0o755)
+
+
+def context_for(project, sandbox="none", **keys):
+    """What a tick would work with, for a loop with these keys of `loop.json`."""
+    keys = {"name": "demo", "base": "main", "sandbox": {"mode": use_sandbox(sandbox)}, **keys}
+    loop = Loop("demo", project.path)
+    loop.private.mkdir(parents=True, exist_ok=True)
+    project.write({".automaton/.gitignore": "*\n"})
+    return Context.open(loop, msgspec.convert(keys, Definition), Scope(loop.private), print)

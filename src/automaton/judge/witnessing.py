@@ -1,0 +1,142 @@
+"""Watching one run of a gate from outside and inside: which tests it ran, and what it touched."""
+
+import os
+import shlex
+import shutil
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from pathspec import GitIgnoreSpec
+
+from automaton.judge import cases
+from automaton.judge.cases import Case
+from automaton.judge.seals import SELF_LOADING, is_test
+from automaton.loops.definition import Gate
+from automaton.system import files
+from automaton.system.git import split_paths
+from automaton.system.process import Result
+from automaton.system.shell import Shell
+from automaton.system.text import plain
+from automaton.system.workspace import literal_pattern
+
+_SOURCE = Path(__file__).with_name("witness")
+_FALLBACK = "automaton-junit.xml"
+_REPORT_LIMIT = 64 * 2**20
+_SELF_LOADING = GitIgnoreSpec.from_lines(SELF_LOADING)
+_UNWATCHED = ("__pycache__/", "node_modules/", ".tox/", ".nox/", ".venv/")
+
+
+@dataclass(frozen=True)
+class Witness:
+    """Set up before the gate runs, and questioned after."""
+
+    shell: Shell
+    gate: Gate
+    folder: Path
+    stamps: dict[str, int]
+
+    @classmethod
+    def post(cls, shell: Shell, gate: Gate) -> "Witness":
+        # A report that was there before the gate ran could be anybody's.
+        for name in _declared(shell, gate):
+            files.remove(shell.workspace.tree / name)
+        folder = shell.workspace.exchange / "witness"
+        files.remove(folder)
+        shutil.copytree(_SOURCE, folder, ignore=shutil.ignore_patterns("__pycache__"))
+        # As an entry point, and not with -p, so that it is no error if PYTHONPATH gets replaced.
+        package = folder / "automaton_witness-1.dist-info"
+        package.mkdir()
+        (package / "METADATA").write_text("Name: automaton-witness\nVersion: 1\n")
+        (package / "entry_points.txt").write_text("[pytest11]\nautomaton = automaton_witness\n")
+        return cls(shell, gate, folder, _stamps(shell))
+
+    def variables(self) -> dict[str, str]:
+        given = {**self.shell.variables(), **self.shell.extra}
+        import_path = filter(None, (given.get("PYTHONPATH"), str(self.folder)))
+        preload = f'--require "{(self.folder / "witness.cjs").as_posix()}"'
+        variables = {
+            "AUTOMATON_WITNESS": str(self.folder),
+            "PYTHONPATH": os.pathsep.join(import_path),
+            "NODE_OPTIONS": f"{given.get('NODE_OPTIONS', '')} {preload}".strip(),
+        }
+        if not self.gate.junit:
+            variables["PYTEST_ADDOPTS"] = shlex.quote(f"--junitxml={self.folder / _FALLBACK}")
+        return variables
+
+    def testimony(self, result: Result) -> tuple[list[Case], list[str]]:
+        """The tests, and any meddling with them. Raises a `ValueError` for a bad report."""
+        notes = [
+            line.partition(" ")
+            for path in sorted(self.folder.glob("*.cases"))
+            for line in self._read(self.folder, path.name).decode(errors="replace").splitlines()
+        ]
+        noted = [
+            Case(name, word) for kind, _, name in notes for word in cases.STATUSES if kind == word
+        ]
+        touched = [
+            path for path, stamp in _stamps(self.shell).items() if self.stamps.get(path) != stamp
+        ]
+        meddling = [what for kind, _, what in notes if kind == "meddled"]
+        meddling += [f"wrote {PurePosixPath(path).name}" for path in touched if not _is_xml(path)]
+        found = (
+            self._from_declared()
+            if self.gate.junit
+            else self._from_anywhere(noted, touched, result)
+        )
+        # Where nothing is mounted, each workspace has a path of its own.
+        own = str(self.shell.workspace.folder)
+        return [case._replace(name=case.name.replace(own, "")) for case in found], meddling
+
+    def _from_declared(self) -> list[Case]:
+        if not (names := _declared(self.shell, self.gate)):
+            raise ValueError(f"was not written to {self.gate.junit}, within the project")
+        found = []
+        for name in names:
+            content = self._read(self.shell.workspace.tree, name)
+            tap = [] if b"<testsuite" in content else cases.in_tap(content.decode(errors="replace"))
+            found += tap or cases.in_junit(content)
+        return found
+
+    def _from_anywhere(self, noted: list[Case], touched: list[str], result: Result) -> list[Case]:
+        fallback = self._read(self.folder, _FALLBACK)
+        found = noted + (cases.in_junit(fallback) if fallback else [])
+        if not found:
+            written = (self._read(self.shell.workspace.tree, p) for p in touched if _is_xml(p))
+            found = [
+                case for xml in written if b"<testsuite" in xml for case in cases.in_junit(xml)
+            ]
+            if found:
+                return found
+        # Of a flood only the ends are kept, and which tests stand there is chance.
+        output = "" if result.truncated else plain(f"{result.out}\n{result.err}")
+        return found + cases.in_output(output, with_pytest=not found)
+
+    @staticmethod
+    def _read(root: Path, name: str) -> bytes:
+        return files.read_untrusted(root, name, _REPORT_LIMIT) or b""
+
+
+def _is_xml(path: str) -> bool:
+    return path.endswith(".xml")
+
+
+def _declared(shell: Shell, gate: Gate) -> list[str]:
+    tree = shell.workspace.tree
+    if not gate.junit or Path(gate.junit).is_absolute():
+        return []
+    names = (path.relative_to(tree).as_posix() for path in tree.glob(gate.junit) if path.is_file())
+    return sorted(name for name in names if files.is_inside(tree, name))
+
+
+def _stamps(shell: Shell) -> dict[str, int]:
+    """When each test, self-loading file and report last changed, which no program can set back."""
+    workspace = shell.workspace
+    left_out = [*_UNWATCHED, *map(literal_pattern, shell.furnished)]
+    listed = workspace.git("ls-files", "-tzco", *(f"--exclude={pattern}" for pattern in left_out))
+    stamps = {}
+    for entry in split_paths(listed.stdout):
+        path, tracked = entry[2:], entry[0] != "?"
+        watched = is_test(path) if tracked else _is_xml(path)
+        if (watched or _SELF_LOADING.match_file(path)) and workspace.holds(path):
+            stamps[path] = (workspace.tree / path).lstat().st_ctime_ns
+    return stamps
