@@ -4,24 +4,34 @@ import hashlib
 import re
 from pathlib import Path
 
+from automaton.judge.seals import is_test
+from automaton.loops import store
 from automaton.loops.context import Context
 from automaton.loops.loop import Loop
 from automaton.loops.records import Rejection
-from automaton.system.files import append_line
 
-_FOR_GOOD = "always"
+_MOST = 2000
 _LINE_NUMBERS = re.compile(rb"^@@ .*\n", re.MULTILINE)
 _TEXT_BLOB_IDS = re.compile(rb"^index .*\n(?=--- )", re.MULTILINE)
+_FILE_START = re.compile(rb"^(?=diff --git )", re.MULTILINE)
+_NEW_FILE = re.compile(rb'diff --git .* "?b/(.*?)"?\nnew file ')
+
+
+class TurnedAway(store.Stored):
+    """From the key of a change to its story, oldest first."""
+
+    rejected: dict[str, str] = {}
+    banned: dict[str, str] = {}
 
 
 def _file(loop: Loop) -> Path:
-    return loop.folder / "turned-away"
+    return loop.folder / "turned-away.json"
 
 
-def _key(patch: bytes, circumstances: str) -> bytes:
+def _key(patch: bytes, circumstances: str = "") -> str:
     """The same edit has the same key wherever in its files it has moved. Whitespace counts."""
     edit = _TEXT_BLOB_IDS.sub(b"", _LINE_NUMBERS.sub(b"", patch))
-    return hashlib.sha256(circumstances.encode() + edit).hexdigest()[:24].encode()
+    return hashlib.sha256(circumstances.encode() + edit).hexdigest()[:24]
 
 
 def _circumstances(context: Context, task: int | None) -> str:
@@ -29,18 +39,34 @@ def _circumstances(context: Context, task: int | None) -> str:
     return f"{context.digest} {task}"
 
 
+def _without_added_tests(patch: bytes) -> bytes:
+    """Another test beside it does not make a harmful change a new one."""
+
+    def adds_test(section: bytes) -> bool:
+        added = _NEW_FILE.match(section)
+        return bool(added and is_test(added[1].decode(errors="replace")))
+
+    return b"".join(part for part in _FILE_START.split(patch) if not adds_test(part)) or patch
+
+
+def _latest(stories: dict[str, str]) -> dict[str, str]:
+    return dict(list(stories.items())[-_MOST:])
+
+
 def remember(context: Context, patch: bytes, task: int | None, story: str) -> None:
-    append_line(_file(context.loop), _key(patch, _circumstances(context, task)) + story.encode())
+    with store.editing(_file(context.loop), TurnedAway) as known:
+        key = _key(patch, _circumstances(context, task))
+        known.rejected = _latest({**known.rejected, key: story})
 
 
 def ban(loop: Loop, patch: bytes, story: str) -> None:
     """Turn this change away for good. `story` completes "This change ...", in one line."""
-    append_line(_file(loop), _key(patch, _FOR_GOOD) + story.encode())
+    with store.editing(_file(loop), TurnedAway) as known:
+        known.banned = _latest({**known.banned, _key(_without_added_tests(patch)): story})
 
 
 def check_duplicate(context: Context, patch: bytes, task: int | None) -> None:
-    path = _file(context.loop)
-    known = path.read_bytes() if path.exists() else b""
-    for circumstances in (_FOR_GOOD, _circumstances(context, task)):
-        if story := known.partition(_key(patch, circumstances))[2].partition(b"\n")[0]:
-            raise Rejection("duplicate", f"This change {story.decode(errors='replace')}.")
+    if known := store.read(_file(context.loop), TurnedAway):
+        banned = known.banned.get(_key(_without_added_tests(patch)))
+        if story := banned or known.rejected.get(_key(patch, _circumstances(context, task))):
+            raise Rejection("duplicate", f"This change {story}.")

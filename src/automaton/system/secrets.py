@@ -8,7 +8,13 @@ REDACTED = "[secret]"
 _SHAPES = re.compile(
     "|".join(
         (
-            r"-----BEGIN [A-Z ]*PRIVATE KEY(?: BLOCK)?-----[A-Za-z0-9+/=\s]*",
+            # A header that ends its string is code which looks for keys.
+            r"-----BEGIN [A-Z ]*PRIVATE KEY(?: BLOCK)?-----(?![\"'`])(?:[\w+/=:,\s]|\\n|-(?!-))*",
+            r"\bAGE-SECRET-KEY-1[0-9A-Z]{50,}",
+            r"\bhttps://hooks\.slack\.com/services/\w{8,}/\w{8,}/\w{20,}",
+            r"\bSG\.[\w-]{22}\.[\w-]{43}",
+            r"\bya29\.[\w.-]{40,}",
+            r"\b(?:xai-|gsk_)[A-Za-z0-9]{40,}",
             r"\b(?:AKIA|ASIA)[0-9A-Z]{16}\b",
             r"\bgh[pousr]_[A-Za-z0-9]{30,}",
             r"\bgithub_pat_\w{40,}",
