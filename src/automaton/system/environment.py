@@ -15,6 +15,10 @@ _ALWAYS = re.compile(
     r"|SSL_CERT_(FILE|DIR)|\w+_CA_BUNDLE|NODE_EXTRA_CA_CERTS|PIP_CERT"
 )
 _WITH_NETWORK = re.compile(r"(?i:(https?|all|no)_proxy|npm_config_\w+)|(PIP|UV)_\w+|GOPROXY")
+_OF_WINDOWS = re.compile(
+    r"SYSTEM(ROOT|DRIVE)|WINDIR|COMSPEC|PATHEXT|OS|USERNAME|NUMBER_OF_PROCESSORS|PROCESSOR_\w+"
+    r"|(COMMON)?PROGRAM(FILES.*|W6432|DATA)"
+)
 # Tools find these under HOME, which is private to the command.
 _TOOL_HOMES = {
     "PYENV_ROOT": ".pyenv",
@@ -38,6 +42,15 @@ def toolchain_variables() -> dict[str, str]:
             for name, value in os.environ.items()
             if _ALWAYS.fullmatch(name) or name in _TOOL_HOMES
         },
+    }
+
+
+def windows_variables(home: Path, temporary: Path) -> dict[str, str]:
+    """What Windows programs cannot start without, and their names for the private folders."""
+    return {name: value for name, value in os.environ.items() if _OF_WINDOWS.fullmatch(name)} | {
+        **dict.fromkeys(("USERPROFILE", "APPDATA", "LOCALAPPDATA"), str(home)),
+        **dict.fromkeys(("TEMP", "TMP"), str(temporary)),
+        "PYTHONIOENCODING": "utf-8",
     }
 
 

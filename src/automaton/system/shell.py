@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from automaton.system import dependencies, process
-from automaton.system.environment import absolute, command_variables
+from automaton.system.environment import absolute, command_variables, windows_variables
 from automaton.system.process import Result
 from automaton.system.sandbox.keystores import hidden_places
 from automaton.system.sandbox.policy import Policy, Sandbox
@@ -15,6 +15,7 @@ from automaton.system.scope import MARKER, Scope
 from automaton.system.workspace import Workspace
 
 _OWN_CODE = (Path(sys.prefix).resolve(), Path(__file__).resolve().parents[1])
+_PROGRAMS = "Scripts" if sys.platform == "win32" else "bin"
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,7 @@ class Shell:
     scope: Scope
     network: bool = False
     writable: Sequence[Path] = ()
+    hidden: Sequence[Path] = ()
     lent: Sequence[str] = ()
     furnished: Sequence[str] = ()
     extra: Mapping[str, str] = field(default_factory=dict)
@@ -85,20 +87,27 @@ class Shell:
             "TMPDIR": "/tmp" if self.sandbox.mounts else str(workspace.temporary),
             MARKER: self.scope.token,
         }
+        if sys.platform == "win32":
+            variables |= windows_variables(workspace.home, workspace.temporary)
         folders = [str(self.root / "node_modules" / ".bin")]
+        search_path = absolute(os.get_exec_path())
         venv = dependencies.virtual_environment(project)
+        if venv and venv.name not in self.lent:
+            # It may be active in the user's terminal, and an installer would then write to it.
+            variables.pop("VIRTUAL_ENV", None)
+            search_path = [folder for folder in search_path if Path(folder).parent != venv]
         if not venv or venv.name not in self.lent:
             venv = dependencies.virtual_environment(workspace.tree)
         if venv:
             variables["VIRTUAL_ENV"] = str(self.root / venv.name)
-            folders.append(str(self.root / venv.name / "bin"))
-        if not self.sandbox.mounts and self.lent:
+            folders.append(str(self.root / venv.name / _PROGRAMS))
+        if not self.sandbox.mounts and (self.lent or not venv):
             # Ahead of the editable install, which points at the user's checkout.
             sources = (str(self.root / path) for path in dependencies.editable_folders(project))
             if import_path := os.pathsep.join(sources):
                 variables["PYTHONPATH"] = import_path
         # Automaton's own tools come last, for projects that have no pytest or ruff of their own.
-        folders += [*absolute(os.get_exec_path()), str(Path(sys.executable).parent)]
+        folders += [*search_path, str(Path(sys.executable).parent)]
         return variables | {"PATH": os.pathsep.join(folders)}
 
     def _policy(
@@ -121,7 +130,10 @@ class Shell:
             network=network,
             writable=(*private, *self.writable, *map(Path.resolve, writable)),
             readable=[*own, *map(Path.resolve, readable)],
-            hidden=[*hidden_places(repo.root, repo.git_dir), *map(Path.resolve, hidden)],
+            hidden=[
+                *hidden_places(repo.root, repo.git_dir),
+                *map(Path.resolve, (*self.hidden, *hidden)),
+            ],
             shown=shown | {workspace.borrowed_objects: repo.git_dir / "objects"},
             named=named,
         )
