@@ -3,6 +3,7 @@
 import click
 from msgspec import Struct
 
+from automaton.agents.readiness import agent_notes
 from automaton.cli.output import has_terminal, progress, show, warn
 from automaton.judge.rehearsal import Rehearsal, rehearse
 from automaton.loops.context import Context
@@ -33,6 +34,7 @@ def review(
     """
     definition, asking = load_definition(loop), not trust and has_terminal()
     context = Context.open(loop, definition, Scope(loop.private), progress)
+    context.warnings.extend(agent_notes(loop, definition))
     commit = context.repo.tip(loop.branch) or context.repo.tip(context.base) or "HEAD"
     rehearsal = _rehearsal(context, commit) if checks and (trust or (own and asking)) else None
     plan = plan_of(context, commit, rehearsal)
