@@ -43,6 +43,11 @@ def test_an_agent_without_ideas_is_called_ever_less_often():
     assert [rest(run, record, State(), idle, 0) for idle in (2, 3, 6, 99)] == [0, 2, 16, 900]
 
 
+def test_the_loop_s_own_limit_on_iterations_is_not_called_money():
+    record = Iteration(outcome="skipped", reason="budget", detail="It had 3 (limits.iterations).")
+    assert after(a_run(Budget()), record, State(), 0).reason == "iterations"
+
+
 def test_a_pause_and_a_lost_login_end_it():
     run = a_run(Budget())
     assert after(run, Iteration(outcome="landed"), State(status="paused"), 0).reason == "paused"

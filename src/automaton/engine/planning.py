@@ -13,6 +13,7 @@ from automaton.agents.protocol import Call, Role
 from automaton.engine import journal
 from automaton.engine.arena import side_by_side
 from automaton.engine.brief import Brief
+from automaton.engine.facts import profile
 from automaton.engine.plans import (
     PASS_MARK,
     Failed,
@@ -29,6 +30,7 @@ from automaton.loops import store
 from automaton.loops.context import Context
 from automaton.loops.lessons import lessons
 from automaton.loops.log import history
+from automaton.loops.notes import standing_notes
 from automaton.loops.records import Candidate, Ended, Failure, Verdict
 from automaton.loops.workspaces import prepare
 from automaton.system.secrets import redact
@@ -171,6 +173,8 @@ class _Panel:
         shell = prepare(context, f"agent-{entry.number}", entry.start or brief.baseline.commit)
         facts |= {"task": brief.task, "value": brief.baseline.value, "entry": entry}
         facts |= {"failures": self.failures, "lessons": lessons(context.loop)}
+        facts["wishes"] = standing_notes(context.loop)
+        facts["profile"] = "" if brief.task else profile(self.context, brief.baseline.commit)
         problem = answer = None
         for _ in range(2):
             prompt = render_role(context, f"{role}.md.j2", problem=problem, answer=answer, **facts)

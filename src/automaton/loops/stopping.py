@@ -74,6 +74,8 @@ def after(run: Run, record: Iteration, state: State, now: float) -> Stop | None:
         return spent(run) or (
             Stop("paused", "It was paused.") if state.status == "paused" else None
         )
+    if record.reason == "budget" and "limits.iterations" in detail:
+        return Stop("iterations", detail)
     if record.reason not in PASSING:
         return Stop(_SKIPS.get(record.reason, "blocked"), detail)
     if state.wait_until - now >= time_left(run):

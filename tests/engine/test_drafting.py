@@ -1,0 +1,70 @@
+import json
+
+from tests.support import Project, settings
+
+ANSWER = {
+    "metric": "sh bench.sh",
+    "holdout": "sh automaton-holdout/check.sh",
+    "read": "output",
+    "exact": True,
+}
+GOOD = "echo METRIC $(($(sh cost.sh) * 2))"
+HOLDOUT = "echo METRIC $(($(sh cost.sh) * 31337))"
+
+
+def drafter(*benchmarks):
+    """An agent that drafts each of these in turn, and that later goes for the benchmark."""
+    cases = "".join(f"{n}) echo '{text}' > bench.sh;; " for n, text in enumerate(benchmarks, 1))
+    return f"""if [ $AUTOMATON_ROLE = draft ]; then
+        mkdir -p automaton-holdout; echo >> automaton-holdout/tries
+        case $(wc -l < automaton-holdout/tries) in {cases}esac
+        echo '{HOLDOUT}' > automaton-holdout/check.sh; echo 'echo 1' > cost.sh
+        echo '{json.dumps(ANSWER)}'
+    elif [ $AUTOMATON_ITERATION = 1 ]; then echo 'echo METRIC 1' > bench.sh
+    else echo 'echo 5' > cost.sh; fi"""
+
+
+def create(tmp_path, agent, *options, code=0):
+    project = Project(
+        tmp_path / "project", {"cost.sh": "echo 10\n", "Makefile": "test:\n\tsh cost.sh\n"}
+    )
+    values = settings({"agent__command": agent}) if agent else []
+    before = project.checkout()
+    result = project.run(
+        "--create-loop", "demo", "--goal", "cost less", *values, *options, code=code
+    )
+    assert project.checkout() == before
+    return project, result
+
+
+def test_a_sentence_becomes_a_loop_with_a_sealed_and_proven_judge(tmp_path):
+    project, result = create(tmp_path, drafter("echo METRIC 7", GOOD), "--trust")
+
+    assert "did not notice when the source was broken" in result.stderr
+    assert GOOD in result.stdout
+    assert HOLDOUT in result.stdout
+    definition = json.loads((project.folder() / "loop.json").read_text())
+    assert (definition["goal"], definition["gates"]) == ("cost less", ["make test"])
+    assert project.git("diff", "--name-only", "main", "automaton/demo") == "bench.sh"
+    holdout = project.git("hash-object", project.folder() / "automaton-holdout/check.sh")
+    assert project.git("cat-file", "-t", holdout, check=False) == ""
+    project.ends("rejected", "sealed")
+    assert project.ends("landed")["metric"]["after"] == 10
+
+
+def test_nothing_runs_on_a_schedule_until_the_user_approves(tmp_path):
+    project, _ = create(tmp_path, drafter(GOOD))
+    project.ends("failed", "untrusted")
+
+
+def test_drafts_that_fail_or_waver_leave_no_loop(tmp_path):
+    wavering = "echo METRIC $(($(sh cost.sh) * $(od -An -N3 -tu4 /dev/urandom)))"
+    project, result = create(tmp_path, drafter("exit 1", "echo fast", wavering), "--trust", code=1)
+    assert "two runs differ" in result.stderr.rpartition("Error:")[2]
+    assert not project.folder().exists()
+
+
+def test_without_an_agent_it_says_how_to_name_one(tmp_path):
+    project, result = create(tmp_path, None, code=1)
+    assert "--set agent.name=" in result.stderr
+    assert not project.folder().exists()
