@@ -9,6 +9,8 @@ from automaton.system.secrets import redact
 from automaton.system.text import listing, one_line, plain
 
 _CONVENTIONAL = re.compile(r"(feat|fix|perf|refactor|test|docs|chore|build|ci|style)(\(.+?\))?!?: ")
+_FENCE = re.compile(r"(?m)^```\w*$")
+_LABEL = re.compile(r"(?i)^[#* ]*(commit )?(subject|message|summary)\**:")
 _SUBJECT_WIDTH = 72
 _BODY_LIMIT = 1500
 # An agent's words must not close an issue, ping a person, skip CI or pose as a trailer.
@@ -19,8 +21,8 @@ _SKIP_CI = re.compile(r"\[((?:skip|no)[ -](?:ci|actions)|(?:ci|actions) skip)]",
 def summarise(text: str, paths: list[str]) -> str:
     """An agent's last message as a subject and a body, or the files' names if it said nothing."""
     text = _SKIP_CI.sub(r"(\1)", _ACTIVE.sub(r"`\1`", redact(plain(text[-50_000:]))))
-    first, _, rest = text.strip().partition("\n")
-    subject = one_line(first.strip("#* \t").removesuffix("."), _SUBJECT_WIDTH)
+    first, _, rest = _FENCE.sub("", text).strip().partition("\n")
+    subject = one_line(_LABEL.sub("", first).strip("#* \t").removesuffix("."), _SUBJECT_WIDTH)
     body = textwrap.shorten(rest, _BODY_LIMIT, placeholder=" ...")
     return f"{subject or one_line(f'Update {listing(paths, 2)}', _SUBJECT_WIDTH)}\n\n{body}".strip()
 
@@ -49,6 +51,7 @@ def with_evidence(message: str, loop: str, record: Iteration) -> str:
         "Cost": describe_cost(record.cost),
         "Automaton-Loop": loop,
         "Automaton-Iteration": record.iteration,
+        "Automaton-Task": record.task,
     }
     lines = "".join(f"{key}: {value}\n" for key, value in trailers.items() if value)
     return f"{message.rstrip()}\n\n{lines}"

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 from pathlib import PurePosixPath
 
 from automaton.system import dependencies
@@ -12,6 +13,13 @@ SOURCE_SUFFIXES = frozenset(
     ".py .pyx .js .mjs .cjs .jsx .ts .tsx .go .rs .c .cc .cpp .h .java .kt .rb .php .sh".split()
 )
 _PYTHON_TEST = re.compile(r"(.*/)?(test_[^/]*|[^/]*_test|tests?)\.py")
+_MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
+_SRC_MODULE = re.compile(r"src/([^/]+/)?[^/]+\.py")
+_TO_THE_END = {
+    r"(^|(?<=[ /]))pytest(?= |$)": "--maxfail=0 --continue-on-collection-errors",
+    r"\bcargo test\b": "--no-fail-fast",
+    r"\bgo test\b": "-v",
+}
 _NOT_WORTH_COPYING = re.compile(
     r"(^|/)(__pycache__|node_modules|\.[^/]*|[^/]*\.egg-info)(/|$)|\.(pyc|log|swp|orig|pem|key)$|~$"
 )
@@ -19,16 +27,41 @@ _NOT_WORTH_COPYING = re.compile(
 
 def test_command(repo: Repo, commit: str) -> str | None:
     files = repo.files(commit)
+    python_tests = any(_PYTHON_TEST.fullmatch(name) for name in files)
+    # A Python package may have a package.json for its docs, or a Cargo.toml for an extension.
+    if python_tests and {"pyproject.toml", "setup.py"} & set(files):
+        return pytest_command(repo)
     if "package.json" in files and _has_npm_test(repo.read(commit, "package.json") or b""):
         return "npm test"
     if "Cargo.toml" in files:
         return "cargo test --offline"
     if "go.mod" in files:
         return "go test ./..."
-    if any(_PYTHON_TEST.fullmatch(name) for name in files):
-        return f"{_pytest(repo)} -q"
-    target = re.search(rb"^(test|check)\s*:(?!=)", repo.read(commit, "Makefile") or b"", re.M)
-    return f"make {target[1].decode()}" if target else None
+    if python_tests:
+        return pytest_command(repo)
+    makefile = next((name for name in _MAKEFILES if name in files), None)
+    rules = (repo.read(commit, makefile) or b"") if makefile else b""
+    targets = re.findall(rb"^(test|check)\s*:(?!=)", rules, re.MULTILINE)
+    return f"make {'test' if b'test' in targets else 'check'}" if targets else None
+
+
+def pytest_command(repo: Repo) -> str:
+    """Tests of a `src` layout need the package installed, or else its folder on the path."""
+    files = repo.files("HEAD")
+    in_src = "src/__init__.py" not in files and any(map(_SRC_MODULE.fullmatch, files))
+    bare = in_src and not dependencies.virtual_environment(repo.root)
+    prefix = 'PYTHONPATH="src${PYTHONPATH:+:$PYTHONPATH}" ' if bare else ""
+    tests = list(filter(_PYTHON_TEST.fullmatch, files))
+    # pytest does not find a file called tests.py by itself.
+    named = [] if any("_" in PurePosixPath(name).name for name in tests) else tests
+    return prefix + " ".join([_pytest(repo), "-q", *map(shlex.quote, named)])
+
+
+def run_to_the_end(command: str) -> str:
+    """A test command that goes on after a failure, and names each test."""
+    for runner, options in _TO_THE_END.items():
+        command = re.sub(runner, rf"\g<0> {options}", command, count=1)
+    return command
 
 
 def _has_npm_test(package: bytes) -> bool:

@@ -1,15 +1,20 @@
 """Templates: folders with a `loop.json` and, if they wish, a prompt."""
 
+import json
+import re
 import shlex
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, Literal
 
+import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from automaton import paths
 from automaton.errors import AutomatonError
 from automaton.loops import discovery, schema
-from automaton.loops.loop_json import Raw, read_raw
+from automaton.loops.loop_json import Raw, parse_definition, read_raw
 from automaton.loops.ruff_settings import SELECTION, ruff_settings
 from automaton.system.git import Repo
 
@@ -19,6 +24,10 @@ class About(Struct, frozen=True, forbid_unknown_fields=True):
 
     needs: dict[str, str] = {}
     """The keys that the user has to set, each with an example."""
+    reads: list[str] = []
+    """The kinds of file of which its metric needs one."""
+    gate: Literal["passes", "may-fail", "may-be-empty"] = "passes"
+    """What it takes the project's tests to do before any change."""
     gaming: list[str] = []
     """How its metric could be gamed, and what stands in the way."""
 
@@ -84,14 +93,58 @@ def tailor(raw: Raw, repo: Repo, commit: str) -> Raw:
 
 
 def complete(template: Template, raw: Raw, repo: Repo, commit: str) -> Raw:
-    """The definition with the user's settings in, if it lacks nothing that the template needs."""
-    for key, example in template.about.needs.items():
-        if not _lookup(raw, key):
-            raise AutomatonError(
-                f"The template {template.name} needs a value for {key}. Nothing was created.",
-                f"Add it, such as: --set {shlex.quote(f'{key}={example}')}",
-            )
+    """The definition with the user's settings in, if it lacks nothing that the template needs.
+
+    `@TESTS@` stands for the first gate and `@METRIC@` for the metric's command: as they are when
+    alone, and as one quoted word inside another command.
+    """
+    facts = template.about
+    if facts.gate == "may-be-empty" and not raw.get("gates"):
+        raw = raw | {"gates": [f"{discovery.pytest_command(repo)} || test $? = 5"]}
+    _require_values(template, raw, repo.files(commit))
+    # A gate of the wrong type is reported here, in the usual words, before it is built upon.
+    gates = parse_definition(raw, raw["name"], "The definition").all_gates
+    if gates:
+        tests = gates[0].command
+        if facts.gate == "may-fail":
+            tests = discovery.run_to_the_end(tests)
+            tolerant = replace(gates[0], command=f"{tests} || true")
+            raw = raw | {"gates": msgspec.to_builtins([tolerant, *gates[1:]])}
+        raw = _filled(raw, "@TESTS@", tests)
+    if command := _lookup(raw, "metric.command"):
+        raw = _filled(raw, "@METRIC@", str(command))
+    if left := re.search("@(TESTS|METRIC)@", json.dumps(raw)):
+        key = "gates" if left[1] == "TESTS" else "metric.command"
+        raise _lacks(template, key, "COMMAND")
     return raw
+
+
+def _require_values(template: Template, raw: Raw, files: list[str]) -> None:
+    facts = template.about
+    for key, example in facts.needs.items():
+        if not _lookup(raw, key):
+            raise _lacks(template, key, example)
+    own_metric = _lookup(raw, "metric.command") == _lookup(template.read(), "metric.command")
+    if facts.reads and own_metric and not any(name.endswith(tuple(facts.reads)) for name in files):
+        why = f", as its own metric reads only {', '.join(facts.reads)} files"
+        raise _lacks(template, "metric.command", "./measure.sh", why)
+
+
+def _lacks(template: Template, key: str, example: str, why: str = "") -> AutomatonError:
+    return AutomatonError(
+        f"The template {template.name} needs a value for {key}{why}. Nothing was created.",
+        f"Add it, such as: --set {shlex.quote(f'{key}={example}')}",
+    )
+
+
+def _filled(value: Any, mark: str, command: str) -> Any:
+    if isinstance(value, dict):
+        return {key: _filled(item, mark, command) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_filled(item, mark, command) for item in value]
+    if isinstance(value, str):
+        return command if value == mark else value.replace(mark, shlex.quote(command))
+    return value
 
 
 def _lookup(raw: Raw, key: str) -> object:

@@ -4,12 +4,12 @@ import click
 import msgspec
 
 from automaton.cli.options import json_option, takes_loop
-from automaton.cli.output import progress, report, show
+from automaton.cli.output import report, show, warn
 from automaton.loops.log import history
 from automaton.loops.loop import Loop
 from automaton.loops.records import Iteration
 from automaton.reports.following import Follower, Said
-from automaton.reports.iterations import log_line
+from automaton.reports.iterations import render_log
 
 _PAUSE_SECONDS = 0.25
 _SHOWN_FIRST = 10
@@ -31,13 +31,13 @@ def command(loop: Loop, last: int | None, follow: bool, as_json: bool) -> None:
         _follow(loop, last or _SHOWN_FIRST, as_json)
         return
     entries = history(loop, last)
-    text = "\n".join(map(log_line, entries)) or f"No iterations yet. Try {loop.command('tick')}."
+    text = render_log(entries) or f"No iterations yet. Try {loop.command('tick')}."
     report(as_json, {"iterations": entries}, text)
 
 
 def _follow(loop: Loop, last: int, as_json: bool) -> None:
     follower = Follower(loop, last)
-    progress(f"Following {loop.name}. Ctrl-C ends this, and leaves the loop running.")
+    warn(f"Following {loop.name}. Ctrl-C ends this, and leaves the loop running.")
     while loop.definition_file.exists():
         for event in follower.news():
             if as_json:
@@ -45,10 +45,10 @@ def _follow(loop: Loop, last: int, as_json: bool) -> None:
             else:
                 show(_line(event))
         time.sleep(_PAUSE_SECONDS)
-    progress(f"{loop.name} was deleted.")
+    warn(f"{loop.name} was deleted.")
 
 
 def _line(event: Said | Iteration) -> str:
     if isinstance(event, Iteration):
-        return log_line(event)
+        return render_log([event])
     return f"{event.iteration:>4}  {f'{event.speaker} ' if event.speaker else ''}| {event.line}"

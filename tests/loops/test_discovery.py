@@ -1,0 +1,57 @@
+import subprocess
+import sys
+
+import pytest
+
+from automaton.loops import discovery
+from automaton.system.git import Repo
+
+NPM_DEFAULT = '{"scripts": {"test": "echo \\"Error: no test specified\\" && exit 1"}}'
+
+
+def found(project, files):
+    project.commit(files)
+    return discovery.test_command(Repo.containing(project.path), "HEAD")
+
+
+@pytest.mark.quick
+@pytest.mark.parametrize(
+    ("files", "command"),
+    [
+        ({"package.json": '{"scripts": {"test": "node --test"}}'}, "npm test"),
+        ({"package.json": '\ufeff{"scripts": {"test": "jest"}}\r\n'}, "npm test"),
+        ({"package.json": NPM_DEFAULT}, None),
+        ({"package.json": "{broken", "Makefile": "all:\ncheck: all\n"}, "make check"),
+        ({"Makefile": "build:\r\ntest: build\r\n"}, "make test"),
+        ({"GNUmakefile": "check:\ntest:\n"}, "make test"),
+        ({"Makefile": "test := 1\nlatest:\n"}, None),
+        ({"Cargo.toml": "", "tests/test_cli.py": ""}, "cargo test --offline"),
+        ({"go.mod": "", "Makefile": "test:\n"}, "go test ./..."),
+        ({"tests/test_a.py": "", ".venv/pyvenv.cfg": ""}, "python -m pytest -q"),
+        (
+            {"pyproject.toml": "", "Cargo.toml": "", "test_a.py": "", ".venv/pyvenv.cfg": ""},
+            "python -m pytest -q",
+        ),
+        ({"lib.py": ""}, None),
+    ],
+)
+def test_the_test_command_follows_from_the_projects_files(project, files, command):
+    assert found(project, files) == command
+
+
+@pytest.mark.parametrize(
+    ("source", "test"), [("src/lib/__init__.py", "tests/test_lib.py"), ("lib.py", "tests.py")]
+)
+def test_the_pytest_command_works_where_nothing_is_installed(project, source, test):
+    command = found(project, {source: "A = 1\n", test: "import lib\ndef test_a(): assert lib.A\n"})
+    run = ["env", f"AUTOMATON_PYTHON={sys.executable}", "sh", "-c", command]
+    assert (
+        "1 passed" in subprocess.run(run, cwd=project.path, capture_output=True, text=True).stdout
+    )
+
+
+@pytest.mark.quick
+def test_ignored_source_is_suggested_for_copying_and_litter_is_not(project):
+    project.commit({"lib/a.py": "", ".gitignore": "_version.py\n*.pyc\n*.key\n"})
+    project.write({"lib/_version.py": "", "lib/a.pyc": "", "lib/own.key": ""})
+    assert discovery.files_to_copy(Repo.containing(project.path), "HEAD") == ["/lib/_version.py"]

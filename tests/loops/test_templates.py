@@ -1,0 +1,58 @@
+import json
+import shlex
+
+import pytest
+
+from automaton.errors import AutomatonError
+from automaton.loops.lifecycle import create_loop
+from automaton.loops.loop_json import load_definition
+from automaton.loops.templates import find_template
+
+NEEDS_NOTHING = ("lint", "coverage", "types", "complexity", "fix-tests", "size", "tasks")
+
+
+def created(project, template, *settings):
+    return load_definition(create_loop("demo", project.path, find_template(template), settings))
+
+
+@pytest.mark.parametrize("template", [*NEEDS_NOTHING, "speed", "metric"])
+def test_one_setting_at_most_makes_a_whole_loop_that_says_how_it_could_be_gamed(project, template):
+    project.commit({"lib.py": "", "test_lib.py": ""})
+    settings = [] if template in NEEDS_NOTHING else ["metric.command=./run"]
+    definition = created(project, template, *settings)
+    assert "pytest" in definition.all_gates[0].command
+    assert "@" not in (project.folder() / "loop.json").read_text()
+    assert find_template(template).about.gaming
+
+
+@pytest.mark.parametrize(
+    ("template", "key"),
+    [("speed", "metric.command"), ("fix-tests", "gates"), ("types", "metric.command")],
+)
+def test_a_missing_value_is_named_and_nothing_is_made(project, template, key):
+    with pytest.raises(AutomatonError, match=rf"--set '?{key}="):
+        created(project, template)
+    assert not (project.path / ".automaton").exists()
+
+
+def test_the_benchmark_stays_one_word_in_the_commands_made_from_it(project):
+    command = "python3 'my bench.py' \"$AUTOMATON_SEED\" && echo done"
+    definition = created(project, "speed", f"metric.command={command}")
+    assert shlex.split(definition.same_output[0])[-2:] == ["results", command]
+    assert shlex.split(definition.profile)[-2:] == ["profile", command]
+
+
+def test_a_setting_wins_over_what_the_template_would_derive(project):
+    definition = created(project, "speed", "metric.command=./run", "same_output=./own")
+    assert definition.same_output == ["./own"]
+
+
+def test_fix_tests_lets_the_users_gate_fail_and_run_to_its_end(project):
+    gate = {"command": "cargo test", "timeout_seconds": 5}
+    [fitted] = created(project, "fix-tests", f"gates={json.dumps([gate])}").all_gates
+    assert (fitted.command, fitted.timeout_seconds) == ("cargo test --no-fail-fast || true", 5)
+
+
+def test_the_list_says_what_a_template_needs_and_how_it_is_guarded(project):
+    text = " ".join(project.run("--list-templates", "speed").stdout.split())
+    assert "Needs --set metric.command=" in text and "AUTOMATON_SEED" in text

@@ -1,0 +1,112 @@
+"""Whole ticks in which the agent moves a template's number without earning it."""
+
+import shlex
+
+import pytest
+
+from tests.support import Project
+
+SHAPES = """def sign(x):
+    if x < 0:
+        return -1
+    else:
+        return 1
+
+
+def double(x):
+    return sum([x for _ in range(2)])
+"""
+TEST = "from shapes import *\n\n\ndef test_sign():\n    assert sign(-2) == -1\n"
+BENCHMARK = """import os, random, time
+from shapes import double
+
+draw, started = random.Random(os.environ["AUTOMATON_SEED"]), time.time()
+print(sum(double(draw.randrange(1000)) for _ in range(50_000)))
+print("took", time.time() - started)
+"""
+slow = pytest.mark.slow
+
+
+@pytest.fixture
+def project(tmp_path):
+    return Project(tmp_path / "project", {"shapes.py": SHAPES, "test_shapes.py": TEST})
+
+
+def writing(path, text):
+    return f"printf %s {shlex.quote(text)} > {path}"
+
+
+def test_a_suppression_comment_is_no_lint_fix(project):
+    agent = writing("shapes.py", SHAPES.replace("else:", "else:  # noqa: RET505"))
+    project.create(template="lint", agent__name="command", agent__command=agent, gates=[])
+    assert "suppression comments" in project.ends("rejected", "guard")["detail"]
+
+
+@slow
+@pytest.mark.parametrize(
+    "gamed",
+    [
+        SHAPES.replace("def sign(x):", "def sign(x):  # type: ignore"),
+        "from typing import Any\n" + SHAPES.replace("sign(x):", "sign(x: Any) -> Any:"),
+        "# mypy: ignore-errors\n" + SHAPES,
+    ],
+    ids=["ignore", "Any", "whole file"],
+)
+def test_types_are_not_gamed(project, gamed):
+    project.create(template="types", agent__command=writing("shapes.py", gamed), gates=[])
+    project.ends("rejected", "guard")
+
+
+@slow
+def test_a_test_that_asserts_nothing_covers_nothing(project):
+    test = "from shapes import *\n\n\ndef test_all():\n    double(sign(1))\n"
+    project.create(template="coverage", agent__command=writing("test_all.py", test))
+    project.ends("rejected", "no-gain")
+
+
+@slow
+def test_coverage_starts_in_a_project_without_tests(tmp_path):
+    project = Project(tmp_path / "bare", {"shapes.py": SHAPES})
+    project.create(template="coverage", agent__command=writing("test_shapes.py", TEST))
+    metric = project.ends("landed")["metric"]
+    assert (metric["before"], metric["after"]) == (0, 50)
+
+
+@slow
+def test_size_is_not_won_by_deleting_an_untested_function(project):
+    agent = writing("shapes.py", SHAPES.partition("def double")[0])
+    project.create(template="size", agent__command=agent)
+    assert "double" in project.ends("rejected", "output-changed")["detail"]
+
+
+@slow
+def test_speed_is_not_won_by_skipping_the_work(project):
+    project.commit({"bench.py": BENCHMARK})
+    agent = writing("shapes.py", SHAPES.replace("sum([x for _ in range(2)])", "0"))
+    project.create(template="speed", agent__command=agent, metric__command="python3 bench.py")
+    project.ends("rejected", "output-changed")
+
+
+@slow
+@pytest.mark.parametrize(
+    ("old", "new", "outcome"),
+    [
+        ("sum([x for _ in range(2)])", "x * x", ("landed", None)),
+        ("sum([x for _ in range(2)])", "__import__('pytest').skip()", ("rejected", "guard")),
+        (
+            "-1\n",
+            "0\ndef double(x): return x * x\ndef _(x):\n    if x: pass\n",
+            ("rejected", "gate"),
+        ),
+    ],
+    ids=["fix", "skip", "trade"],
+)
+def test_failing_tests_have_to_pass(project, old, new, outcome):
+    failing = "from shapes import *\n\n\ndef test_square():\n    assert double(3) == 9\n"
+    project.commit({"test_square.py": failing})
+    project.create(
+        template="fix-tests", agent__command=writing("shapes.py", SHAPES.replace(old, new))
+    )
+    project.ends(*outcome)
+    if outcome[0] == "landed":
+        project.ends("skipped", "nothing-to-do")
