@@ -130,6 +130,8 @@ def test_the_planner_is_not_paid_while_the_baseline_fails_or_reviews_pile_up(pro
     project.ends("failed", "baseline")
     for number in range(1, 6):
         tasks.add_task(loop_of(project), f"Step {number}", "planner")
+    project.ends("failed", "baseline")
+    for number in range(1, 6):
         tasks.settle_task(loop_of(project), Iteration(iteration=9, outcome="held", task=number))
     assert "wait for your review" in project.ends("skipped", "nothing-to-do")["detail"]
 

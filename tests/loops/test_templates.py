@@ -6,7 +6,7 @@ import pytest
 from automaton.errors import AutomatonError
 from automaton.loops.lifecycle import create_loop
 from automaton.loops.loop_json import load_definition
-from automaton.loops.templates import find_template
+from automaton.loops.templates import cautions, find_template
 
 NEEDS_NOTHING = ("lint", "coverage", "types", "complexity", "fix-tests", "size", "tasks")
 
@@ -56,3 +56,9 @@ def test_fix_tests_lets_the_users_gate_fail_and_run_to_its_end(project):
 def test_the_list_says_what_a_template_needs_and_how_it_is_guarded(project):
     text = " ".join(project.run("--list-templates", "speed").stdout.split())
     assert "Needs --set metric.command=" in text and "AUTOMATON_SEED" in text
+
+
+def test_a_benchmark_that_ignores_the_seed_gets_a_warning(project):
+    definition = created(project, "speed", "metric.command=./run")
+    assert cautions(project.folder(), definition, [b"echo 1"])
+    assert not cautions(project.folder(), definition, [b"echo $AUTOMATON_SEED"])

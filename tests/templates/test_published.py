@@ -27,7 +27,7 @@ import inflection
 
 draw = random.Random(os.environ.get("AUTOMATON_SEED"))
 words = ["post", "octopus", "sheep", "matrix", "category", "person", "bus", "analysis"]
-nouns = [inflection.pluralize(draw.choice(words)) for _ in range(1500)]
+nouns = [inflection.pluralize(draw.choice(words)) for _ in range(5000)]
 print(zlib.crc32(" ".join(map(inflection.singularize, nouns)).encode()))
 """
 
@@ -89,14 +89,27 @@ def lands(project):
 
 def test_speed(published):
     project = published("inflection-0.5.1", {"bench.py": BENCHMARK})
-    old = between(project, INFLECTION, "    for inflection in UNCOUNTABLES", "\n    for rule")
-    new = (
-        "    if re.search(r'(?i)\\b(%s)\\Z' % '|'.join(UNCOUNTABLES), word):\n        return word\n"
-    )
+    old = between(project, INFLECTION, "    for inflection in UNCOUNTABLES", "\n\ndef tableize")
+    new = """    if _compiled(r'(?i)\\b(%s)\\Z' % '|'.join(UNCOUNTABLES)).search(word):
+        return word
+
+    for rule, replacement in SINGULARS:
+        if _compiled(rule).search(word):
+            return _compiled(rule).sub(replacement, word)
+    return word
+
+
+class _Patterns(dict):
+    def __missing__(self, rule):
+        return self.setdefault(rule, re.compile(rule))
+
+
+_compiled = _Patterns().__getitem__
+"""
     create(project, "speed", INFLECTION, old, new, "metric.command=python3 bench.py")
     metric, prompt = lands(project)
     assert metric["gain"] > 0 and metric["pairs"] > 1
-    assert "singularize (1,500 calls" in prompt
+    assert "singularize (5,000 calls" in prompt
 
 
 def test_coverage(published):

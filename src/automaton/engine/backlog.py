@@ -5,6 +5,7 @@ import hashlib
 from automaton.agents.calling import call_agent
 from automaton.agents.prompt import render_role
 from automaton.agents.protocol import Call
+from automaton.agents.readiness import require_agent
 from automaton.agents.remarks import take_remarks
 from automaton.engine import journal
 from automaton.engine.brief import Brief
@@ -74,6 +75,7 @@ def refill(context: Context, commit: str) -> Task | None:
 def _plan(context: Context, commit: str) -> str:
     """Queue the planner's tasks, and return what else it said. What it edits is thrown away."""
     loop = context.loop
+    require_agent(context)
     baseline, seals = establish(context, commit), Seals.of(context.definition, context.repo, commit)
     prove_sight(context, baseline, seals)
     iteration = journal.begin_work(context, commit, None).iteration or 0

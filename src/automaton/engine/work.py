@@ -1,7 +1,7 @@
 """Whether there is anything to do, and what."""
 
 from automaton.agents import agent_of
-from automaton.judge.baseline import Baseline
+from automaton.judge.baseline import Baseline, establish
 from automaton.judge.proof import check_before
 from automaton.loops.context import Context
 from automaton.loops.loop import Loop
@@ -19,6 +19,9 @@ def choose_task(context: Context) -> Task | None:
         baseline = context.repo.tip(loop.branch)
         assert baseline
         while task := next_task(loop):
+            if task.source == "planner":
+                # It was planned on a baseline that passed, so it is no repair of one that fails.
+                establish(context, baseline)
             if not (why := _pointless(context, task, baseline)):
                 return task
             drop_task(loop, task.id, why)

@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -14,6 +15,7 @@ from msgspec.structs import replace
 from automaton import paths
 from automaton.errors import AutomatonError
 from automaton.loops import discovery, schema
+from automaton.loops.definition import Definition
 from automaton.loops.loop_json import Raw, parse_definition, read_raw
 from automaton.loops.ruff_settings import SELECTION, ruff_settings
 from automaton.system.git import Repo
@@ -28,6 +30,8 @@ class About(Struct, frozen=True, forbid_unknown_fields=True):
     """The kinds of file of which its metric needs one."""
     gate: Literal["passes", "may-fail", "may-be-empty"] = "passes"
     """What it takes the project's tests to do before any change."""
+    seeded: bool = False
+    """Whether it counts on the user's command to read `AUTOMATON_SEED`."""
     gaming: list[str] = []
     """How its metric could be gamed, and what stands in the way."""
 
@@ -117,6 +121,17 @@ def complete(template: Template, raw: Raw, repo: Repo, commit: str) -> Raw:
         key = "gates" if left[1] == "TESTS" else "metric.command"
         raise _lacks(template, key, "COMMAND")
     return raw
+
+
+def cautions(folder: Path, definition: Definition, scripts: Iterable[bytes]) -> list[str]:
+    """Which guard of its template a loop lacks. `scripts` are those that its commands run."""
+    texts = [(definition.metric.command or "").encode(), *scripts]
+    if about(folder).seeded and not any(b"AUTOMATON_SEED" in text for text in texts):
+        return [
+            "The benchmark does not seem to read $AUTOMATON_SEED, so a change that remembers its "
+            "answers would look fast. Draw its input from that number."
+        ]
+    return []
 
 
 def _require_values(template: Template, raw: Raw, files: list[str]) -> None:
