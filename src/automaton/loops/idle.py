@@ -24,6 +24,10 @@ def is_idle(arguments: list[str]) -> bool:
         outbound = os.path.join(folder, ".outbound-due")
         if os.path.exists(outbound) and os.stat(outbound).st_mtime <= time.time():
             return False
+        # A halt or a rollback outside a tick has not been sent out yet.
+        outbox = os.path.join(folder, "outbox.json")
+        if os.path.exists(outbox) and os.stat(outbox).st_mtime < written:
+            return False
         edited = os.stat(os.path.join(folder, "loop.json")).st_mtime
         # A file or a tick from the future means that the clock was set back.
         latest = max(written, state["last_scheduled"] or 0)
