@@ -43,11 +43,15 @@ def _install(installation: Installation, release: Release, scratch: Path) -> Non
     python, base = str(python_of(release.folder)), getattr(sys, "_base_executable", sys.executable)
     _step([base, "-I", "-m", "venv", "--without-pip", str(release.folder)], scratch)
     if uv := shutil.which("uv"):
-        _step(
-            [uv, "pip", "install", "-q", "--compile-bytecode", "--python", python, wanted], scratch
-        )
+        _step([uv, "pip", "install", "-q", "--python", python, wanted], scratch)
     else:
-        options = ("--quiet", "--disable-pip-version-check", "--no-input", "--no-user")
+        options = (
+            "--quiet",
+            "--disable-pip-version-check",
+            "--no-input",
+            "--no-user",
+            "--no-compile",
+        )
         _step([*_pip(base, python, scratch), "install", *options, wanted], scratch)
 
 

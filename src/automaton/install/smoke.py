@@ -19,6 +19,8 @@ _AGENT = "echo 1 > value"
 def main() -> None:
     for module in pkgutil.walk_packages(automaton.__path__, "automaton."):
         importlib.import_module(module.name)
+    # This also caches their bytecode, which the installer skips and a sandbox could not write.
+    importlib.import_module("pytest")
     with tempfile.TemporaryDirectory() as scratch:
         _land_a_change(Path(scratch).resolve())
 

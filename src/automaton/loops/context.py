@@ -4,11 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from msgspec import structs
-
 from automaton.errors import AutomatonError
 from automaton.loops import trust
-from automaton.loops.definition import Definition, Gate
+from automaton.loops.definition import Definition
 from automaton.loops.loop import Loop
 from automaton.system.git import Repo
 from automaton.system.process import Result
@@ -72,9 +70,6 @@ class Context:
 
     def logging_to(self, folder: Path) -> "Context":
         return replace(self, logs=folder)
-
-    def with_gates(self, gates: list[Gate]) -> "Context":
-        return replace(self, definition=structs.replace(self.definition, gates=gates))
 
     def write_log(self, name: str, text: str) -> None:
         """Add to one of the iteration's logs, without secrets and up to a fixed size."""

@@ -75,4 +75,8 @@ class Loop:
 
 
 def loops_folder(project: Path) -> Path:
-    return (project if project == paths.installation() else project / ".automaton") / "loops"
+    installation = paths.installation()
+    if project / ".automaton" == installation:
+        # Else the installation's loops would pass for those of the home folder.
+        return installation / "loops" / ".home"
+    return (project if project == installation else project / ".automaton") / "loops"
