@@ -7,7 +7,7 @@ from automaton.engine.base_branch import base_tip
 from automaton.engine.hooks import run_message_hooks, run_pre_commit
 from automaton.install.doctor import machine
 from automaton.install.doctor.findings import Finding, advice, attempted, fine, problem, warning
-from automaton.judge.calibration import calibrate
+from automaton.judge.calibration import Calibration, calibrated
 from automaton.judge.rehearsal import rehearse
 from automaton.loops.context import Context, Say
 from automaton.loops.loop import Loop
@@ -87,7 +87,8 @@ def _identity(context: Context, commit: str) -> Iterator[Finding]:
 
 def _commands(context: Context, commit: str) -> Iterator[Finding]:
     # What passed in the user's terminal says nothing about the scheduler's environment.
-    files.remove(context.loop.private / "baseline.json")
+    for name in ("baseline.json", "calibration.json"):
+        files.remove(context.loop.private / name)
     rehearsal = rehearse(context, commit)
     if rehearsal.problem:
         yield advice("gates", "problem", rehearsal.problem)
@@ -98,11 +99,13 @@ def _commands(context: Context, commit: str) -> Iterator[Finding]:
     else:
         setting = context.loop.command("configure-loop", "--set", 'gates=["COMMAND"]')
         yield warning("gates", "No gate checks that a change works.", f"Add one: {setting}.")
+    calibration = calibrated(context, commit)
     for text in rehearsal.warnings:
-        yield warning("gates", text, "Check that the loop's commands run the project's source.")
+        if text not in calibration.warnings():
+            yield warning("gates", text, "Check that the loop's commands run the project's source.")
     yield _hooks(context, commit)
     if context.definition.metric.command:
-        yield from _calibration(context, commit)
+        yield from _calibration(calibration)
 
 
 def _hooks(context: Context, commit: str) -> Finding:
@@ -120,12 +123,7 @@ def _hooks(context: Context, commit: str) -> Finding:
     return fine("hooks", "The pre-commit hook passes." if ran else "No commit hook objects.")
 
 
-def _calibration(context: Context, commit: str) -> Iterator[Finding]:
-    try:
-        calibration = calibrate(context, commit)
-    except Ended as ended:
-        yield advice("calibration", "problem", str(ended))
-        return
+def _calibration(calibration: Calibration) -> Iterator[Finding]:
     yield fine("calibration", "\n".join([*calibration.findings(), *calibration.advice()]))
     for text in calibration.warnings():
         found = advice("calibration", "warning", text)
