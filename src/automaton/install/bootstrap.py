@@ -58,7 +58,10 @@ def _ask_for_agent() -> str:
     """The script itself may be on stdin, so the answer comes from the terminal."""
     found = [name for name in PAID_AGENTS if shutil.which(name)]
     if found and sys.stdout.isatty():
-        with suppress(OSError), Path("/dev/tty").open() as terminal:
+        with (
+            suppress(OSError),
+            Path("CON" if sys.platform == "win32" else "/dev/tty").open() as terminal,
+        ):
             _say(
                 "Self-improvement starts with the free ruff agent. To let a coding agent work for "
                 f"up to 5 USD a day, type its name ({', '.join(found)}). Enter keeps it free."

@@ -14,6 +14,7 @@ from automaton.system import process
 from automaton.system.git import run_git
 
 _AGENT = "echo 1 > value"
+_METRIC = "read -r value < value; echo $value"
 
 
 def main() -> None:
@@ -28,7 +29,7 @@ def main() -> None:
 def _land_a_change(home: Path) -> None:
     project = home / "project"
     project.mkdir()
-    (project / "value").write_text("2\n")
+    (project / "value").write_bytes(b"2\n")
     private = {name: str(home / name) for name in paths.pinned()}
     private |= {"GIT_CONFIG_GLOBAL": os.devnull, "AUTOMATON_LAUNCHER": ""}
     identity = ("-c", "user.name=Automaton", "-c", "user.email=automaton@localhost")
@@ -42,7 +43,7 @@ def _land_a_change(home: Path) -> None:
             sys.exit(f"automaton {arguments[0]} {result.explain()}")
         return dict(json.loads(result.stdout))
 
-    settings = (f"agent.command={_AGENT}", "metric.command=cat value", "metric.exact=true")
+    settings = (f"agent.command={_AGENT}", f"metric.command={_METRIC}", "metric.exact=true")
     command("--create-loop", "smoke", "--trust", *(f"--set={setting}" for setting in settings))
     if (tick := command("--tick", "smoke"))["outcome"] != "landed":
         sys.exit(f"A plain gain did not land: {tick}")

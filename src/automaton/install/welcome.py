@@ -17,12 +17,19 @@ from automaton.loops.templates import find_template
 from automaton.schedulers.schedule import choose_scheduler, install_schedule
 from automaton.schedulers.standing import scheduled
 
+_EXTEND_PATH = (
+    '[Environment]::SetEnvironmentVariable("Path", "$HOME\\.local\\bin;" + '
+    '[Environment]::GetEnvironmentVariable("Path", "User"), "User"), then open a new terminal'
+    if sys.platform == "win32"
+    else 'export PATH="$HOME/.local/bin:$PATH"'
+)
+
 
 def main(wants_loop: bool, agent: str) -> None:
     installation, loop = Installation(paths.installation()), own_loop()
     print(f"Automaton {__version__} is installed as {installation.launcher}.")
     if installation.launcher.parent not in map(Path, os.get_exec_path()):
-        print('That folder is not on your PATH. Add it: export PATH="$HOME/.local/bin:$PATH"')
+        print(f"That folder is not on your PATH. Add it: {_EXTEND_PATH}")
     try:
         if agent:
             save_setting("agent", "name", agent)

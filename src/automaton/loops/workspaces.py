@@ -70,7 +70,7 @@ def _lend(context: Context, workspace: Workspace, slot: str) -> list[str]:
         if context.sandbox.mounts:
             place.mkdir()
         else:
-            place.symlink_to(context.repo.root / name, target_is_directory=True)
+            files.link_folder(place, context.repo.root / name)
         lent.append(name)
     return lent
 
@@ -132,7 +132,7 @@ def _stamps(workspace: Workspace, made: list[str]) -> dict[str, tuple[int, int]]
     while waiting:
         path = waiting.pop()
         name = quote(os.fsencode(path.relative_to(workspace.tree)))
-        if path.is_dir() and not path.is_symlink():
+        if path.is_dir() and not files.is_link(path):
             stamps[name] = (0, 0)
             waiting += path.iterdir()
         else:

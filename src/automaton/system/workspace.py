@@ -145,7 +145,7 @@ class Workspace:
         while waiting:
             path = waiting.pop()
             place = self.tree / path
-            if path in above and place.is_dir() and not place.is_symlink():
+            if path in above and place.is_dir() and not files.is_link(place):
                 waiting += (path / child.name for child in place.iterdir())
             elif kept.isdisjoint((path, *path.parents)):
                 files.remove(place)
