@@ -1,0 +1,71 @@
+"""What has to hold after any fault."""
+
+import subprocess
+import sys
+
+import psutil
+
+from automaton.loops.log import history
+from automaton.loops.loop import Loop
+
+# Runs the command, and dies by SIGKILL just before its Nth durable step.
+_DOOMED = """
+import os, signal, sys
+from automaton.__main__ import main
+
+left = int(sys.argv.pop(1))
+WRITERS = {"update-ref", "merge", "commit-tree", "update-index", "read-tree"}
+
+def count(event, arguments):
+    global left
+    if (
+        (event == "os.rename" and "spare" not in str(arguments[1]))
+        or (event == "open" and str(arguments[0]).endswith(".state.log") and "a" in arguments[1])
+        or (event == "subprocess.Popen" and WRITERS & set(arguments[1]))
+    ):
+        left -= 1
+        if not left:
+            os.kill(os.getpid(), signal.SIGKILL)
+
+sys.addaudithook(count)
+sys.exit(main())
+"""
+
+
+def killed_at(project, step, *arguments):
+    """Whether the command had that many durable steps."""
+    argv = [sys.executable, "-P", "-c", _DOOMED, str(step), *map(str, arguments)]
+    result = subprocess.run(argv, cwd=project.path, capture_output=True, text=True)
+    assert result.returncode in (0, -9), result.stderr
+    return result.returncode == -9
+
+
+def survivors(project):
+    """The processes that work in the project, or in one of its workspaces."""
+    places = (str(project.path), str(Loop("demo", project.path).workspaces))
+    everyone = psutil.process_iter(["cwd"])
+    return [found for found in everyone if (found.info["cwd"] or "").startswith(places)]
+
+
+def assert_whole(project):
+    """The log agrees with git, and git is sound. The loop's agent takes 1 off `value`."""
+    entries = history(Loop("demo", project.path))
+    assert [entry.iteration for entry in entries] == list(range(1, len(entries) + 1))
+    trailer = "--format=%H %(trailers:key=Automaton-Iteration,valueonly,separator=%x2c)"
+    on_branch = dict(map(str.split, filter(_numbered, _log(project, trailer))))
+    for entry in entries:
+        has_landed = entry.outcome in ("landed", "rolled-back")
+        assert (entry.commit in on_branch) == has_landed, entry
+        assert not entry.commit or project.git("for-each-ref", "--contains", entry.commit)
+    assert set(map(int, on_branch.values())) <= {entry.iteration for entry in entries}
+    assert project.git("fsck", "--full", "--no-dangling") == ""
+    assert not survivors(project)
+    return entries
+
+
+def _log(project, option):
+    return project.git("log", option, "automaton/demo", check=False).splitlines()
+
+
+def _numbered(line):
+    return len(line.split()) == 2

@@ -1,0 +1,136 @@
+"""Each kind of damage is recovered from, or stops the loop with its cause and remedy."""
+
+import json
+import shutil
+import subprocess
+import time
+
+import pytest
+
+from automaton.loops.loop import Loop
+from automaton.loops.state import editing_state
+from tests.promises import assert_whole
+from tests.support import AUTOMATON, DECREMENT, automaton, needs_root, processes_with, wait_for
+
+
+@pytest.fixture
+def working(project):
+    project.loop()
+    project.ends("landed")
+    return project
+
+
+def outcomes(project):
+    return [entry.outcome for entry in assert_whole(project)]
+
+
+def during_a_tick(project, tmp_path, action):
+    signal = tmp_path / "go"
+    project.loop(f"until [ -e {signal} ]; do sleep 0.2613; done; {DECREMENT}")
+    tick = project.start("--tick", "demo", "--json")
+    wait_for(lambda: processes_with("0.2613"))
+    action()
+    signal.touch()
+    return json.loads(tick.communicate()[0])
+
+
+def test_a_torn_last_line_of_the_log(working):
+    with (working.folder() / ".state.log").open("a") as log:
+        log.write('{"version":1,"iteration":2,"outco')
+    working.ends("landed")
+    assert outcomes(working) == ["landed", "landed"]
+
+
+@pytest.mark.parametrize("content", [b"", b'{"version": 1, "stat\xff', b'{"status": 5}'])
+def test_a_corrupt_state(working, content):
+    (working.folder() / ".state.loop").write_bytes(content)
+    assert "--resume-loop demo" in working.ends("skipped", "halted")["detail"]
+    working.run("--resume-loop", "demo")
+    assert working.ends("landed")["iteration"] == 2
+
+
+def test_state_from_a_newer_release_is_left_alone(working):
+    state = working.folder() / ".state.loop"
+    state.write_text(newer := '{"version": 2, "status": "dreaming"}')
+    assert "--update" in working.run("--tick", "demo", code=1).stderr
+    assert state.read_text() == newer
+
+
+def test_stale_git_locks(working):
+    workspaces = Loop("demo", working.path).workspaces
+    own = ["refs/heads/automaton/demo.lock", "refs/automaton/demo/2.1.lock"]
+    for lock in (*own, "index.lock", *(slot / "index.lock" for slot in workspaces.iterdir())):
+        (working.path / ".git" / lock).touch()
+    working.ends("landed")
+    assert (working.path / ".git/index.lock").exists()
+
+
+def test_a_cache_that_is_deleted_during_a_tick(project, tmp_path, home):
+    record = during_a_tick(project, tmp_path, lambda: shutil.rmtree(home / ".cache"))
+    assert record["outcome"] == "failed"
+    assert "next tick" in record["detail"]
+    project.ends("landed")
+    assert outcomes(project) == ["failed", "landed"]
+
+
+def test_git_clean_between_ticks(working):
+    working.git("clean", "-xdf")
+    assert "--resume-loop demo" in working.run("--tick", "demo", code=1).stderr
+    assert "git clean" in working.status()["reason"]
+    working.run("--resume-loop", "demo")
+    working.ends("landed")
+    assert outcomes(working) == ["landed", "landed"]
+    assert working.git("status", "--porcelain") == ""
+
+
+def test_git_clean_during_a_tick(project, tmp_path):
+    assert during_a_tick(project, tmp_path, lambda: project.git("clean", "-xdf"))["iteration"] == 1
+    assert outcomes(project) == ["landed"]
+    assert project.git("status", "--porcelain") == ""
+
+
+def test_a_project_that_was_moved(working, tmp_path):
+    old, working.path = working.path, working.path.rename(tmp_path / "moved")
+    assert "moved or deleted" in automaton("--tick", "demo", "--project", old, code=1).stderr
+    assert not old.exists()
+    automaton("--delete-loop", "demo", "--project", old)
+    working.run("--trust-loop", "demo")
+    working.ends("landed")
+    assert outcomes(working) == ["landed", "landed"]
+
+
+def test_a_clock_that_was_far_ahead(working):
+    ahead = time.time() + 10**8
+    with editing_state(Loop("demo", working.path)) as state:
+        state.last_scheduled, state.recent_starts, state.due_at = ahead, [ahead], ahead
+        state.wait_until, state.wait_reason = ahead, "usage-limit"
+    variables = {"AUTOMATON_LOOP_FOLDER": str(working.folder())}
+    working.run("--tick", "demo", "--scheduled", env=variables)
+    assert outcomes(working) == ["landed", "landed"]
+
+
+@pytest.mark.parametrize("place", [".automaton", ".git", "../cache"])
+@pytest.mark.parametrize(
+    ("harm", "cause"),
+    [("cat /dev/zero > $1/filler", "space"), ("mount -o remount,ro $1", "Read-only")],
+    ids=["full", "read-only"],
+)
+def test_a_folder_that_takes_no_more(working, tmp_path, monkeypatch, place, harm, cause):
+    needs_root()
+    monkeypatch.setenv("AUTOMATON_CACHE_DIR", str(tmp_path / "cache"))
+    folder, copy = (working.path / place).resolve(), tmp_path / "copy"
+    folder.mkdir(exist_ok=True)
+    script = f"""
+        cp -a $1 {copy}; mount -t tmpfs -o size=1m none $1; cp -a {copy}/. $1
+        {harm} 2>/dev/null
+        folder=$1; shift; "$@"; code=$?
+        rm -r {copy}; cp -a $folder {copy}; umount $folder; rm -r $folder; mv {copy} $folder
+        rm -f $folder/filler; exit $code
+    """
+    argv = ["unshare", "--mount", "sh", "-c", script, "-", folder, *AUTOMATON, "--tick", "demo"]
+    result = subprocess.run(argv, cwd=working.path, capture_output=True, text=True)
+
+    assert result.returncode == 1, result.stdout + result.stderr
+    assert cause in result.stdout + result.stderr
+    working.ends("landed")
+    assert outcomes(working).count("landed") == 2
