@@ -96,7 +96,9 @@ def test_the_preflight_refuses_before_any_agent_is_called(project, values, hook,
     assert project.git("tag") == ""
 
 
-@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.parametrize(
+    "ending", [signal.SIGINT, pytest.param(signal.SIGKILL, marks=pytest.mark.slow)]
+)
 def test_an_ended_run_is_resumed_with_what_is_left(project, ending):
     project.loop(HANGS_IN_THE_SECOND)
     running = project.start("--run", "demo", "--iterations", "2", "--json")

@@ -145,6 +145,7 @@ def test_a_cluster_without_workers_is_named(project, tmp_path):
         assert "dask worker" in project.ends("failed", "setup")["detail"]
 
 
+@pytest.mark.slow
 def test_a_scheduler_that_is_down_is_named(project):
     with socket.socket() as ours:
         ours.bind(("127.0.0.1", 0))

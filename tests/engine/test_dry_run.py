@@ -12,7 +12,7 @@ def everything(*folders):
     return {path: (path.read_bytes(), path.stat().st_mtime_ns) for path in paths if path.is_file()}
 
 
-@pytest.mark.parametrize("mode", ["auto", "off"])
+@pytest.mark.parametrize("mode", ["auto", pytest.param("off", marks=pytest.mark.slow)])
 def test_a_dry_run_goes_all_the_way_and_leaves_no_trace(project, mode):
     project.loop(f"git log -1 && {DECREMENT}", land__mode="merge", sandbox__mode=mode)
     project.write({"hook": "#!/bin/sh\necho hooked > notes\n", "notes": "unsaved\n"})

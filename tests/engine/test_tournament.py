@@ -134,6 +134,7 @@ def test_a_stuck_loop_builds_on_a_near_miss_and_must_still_beat_the_baseline(pro
     assert project.git("rev-parse", "automaton/demo^") == project.git("rev-parse", "main")
 
 
+@pytest.mark.slow
 def test_beating_the_stepping_stone_is_not_enough(project):
     project.loop("echo $((15 - AUTOMATON_ITERATION)) > value", limits__stall=1)
     project.ends("rejected", "no-gain")
