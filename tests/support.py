@@ -11,6 +11,8 @@ from pathlib import Path
 import psutil
 import pytest
 
+from tests.forking import run_forked
+
 ROOT = Path(__file__).parents[1]
 AUTOMATON = [sys.executable, "-P", "-m", "automaton"]
 DECREMENT = "echo $(($(cat value) - 1)) > value"
@@ -34,16 +36,16 @@ def needs_root():
 
 
 def automaton(*arguments, cwd=None, code=0, stdin="", env=None):
-    """Run the command. `code` is the exit code to insist on; None takes any."""
-    result = subprocess.run(
-        [*AUTOMATON, *map(str, arguments)],
-        cwd=cwd or Path.home(),
-        input=stdin,
-        env=os.environ | (env or {}),
-        capture_output=True,
-        text=True,
-        timeout=600,
-    )
+    """Run the command. `code` is the exit code to insist on; None takes any.
+
+    With `env` it gets a new interpreter, since some variables count only when one starts.
+    """
+    words, cwd = list(map(str, arguments)), cwd or Path.home()
+    if env is None:
+        result = run_forked(words, cwd, stdin, dict(os.environ))
+    else:
+        options = {"input": stdin, "capture_output": True, "text": True, "timeout": 600}
+        result = subprocess.run([*AUTOMATON, *words], cwd=cwd, env=os.environ | env, **options)
     crash = Path.home() / ".local/state/automaton/crash.log"
     story = result.stdout + result.stderr + (crash.read_text() if crash.exists() else "")
     assert result.returncode == code or (code is None and result.returncode != 3), story
