@@ -1,13 +1,14 @@
 import json
 import subprocess
 import sys
-import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 import automaton
 from automaton import paths
 from automaton.cli.exits import guarded
+from automaton.healing import trigger
 from automaton.healing.ledger import MOST_SIGNATURES, load_ledger
 from automaton.healing.reporting import MOST_TASKS, report_failure, report_success
 from automaton.loops import tasks
@@ -16,6 +17,7 @@ from automaton.loops.loop import Loop
 from automaton.loops.records import Iteration
 from automaton.loops.state import load_state
 from automaton.loops.tasks import all_tasks, settle_task
+from automaton.system.files import locked
 from tests.support import AUTOMATON, Project, processes_with, wait_for
 
 BUG = "TypeError: <Cart at 0x7f{:04x}> is not subscriptable"
@@ -142,8 +144,6 @@ def test_a_task_triggers_a_tick_after_the_quiet_and_within_the_gap(project):
     project.create(agent__command="date +%s%N > notes", failures={"quiet_seconds": 2})
     loop = Loop("demo", project.path)
     repeat(loop, 5)
-    time.sleep(1)
-    repeat(loop, 1)
     reported = load_ledger(loop).last_counted
 
     wait_for(lambda: not processes_with(str(project.path)))
@@ -153,6 +153,20 @@ def test_a_task_triggers_a_tick_after_the_quiet_and_within_the_gap(project):
     assert repeat(loop, 5, "NameError: y").created
     assert not processes_with(str(project.path))
     assert project.json("--tick", "demo", "--triggered")["reason"] == "not-due"
+
+
+@pytest.mark.slow
+def test_a_triggered_tick_tries_again_while_another_holds_the_lock(project, monkeypatch):
+    project.create(agent__command="echo mended > notes", failures={"quiet_seconds": 0})
+    loop = Loop("demo", project.path)
+    tasks.add_task(loop, "A bug", "failure")
+    monkeypatch.setattr(trigger, "RETRY_SECONDS", 0.1)
+    with ThreadPoolExecutor(1) as pool:
+        with locked(loop.tick_lock):
+            waiting = pool.submit(trigger._serve, loop)
+            wait_for((loop.folder / "triggered.log").exists)
+        waiting.result()
+    assert project.landed("notes") == "mended"
 
 
 def test_no_tick_is_triggered_for_a_free_agent(project):

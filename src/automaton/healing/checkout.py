@@ -36,7 +36,7 @@ def check_out(context: Context, commit: str) -> None:
     for command in context.definition.setup:
         context.say(f"Setting up: {command}")
         result = process.run(
-            ["sh", "-c", command],
+            ["/bin/sh", "-c", command],
             cwd=workspace.tree,
             env=environment(context, workspace.tree, commit),
             timeout=_SETUP_SECONDS,
@@ -72,7 +72,7 @@ def _lend(context: Context, tree: Path) -> list[str]:
     for name in lent:
         place = tree / name
         if not os.path.lexists(place) and place.parent.is_dir() and files.is_inside(tree, name):
-            place.symlink_to(context.repo.root / name, target_is_directory=True)
+            files.link_folder(place, context.repo.root / name)
     return lent
 
 
