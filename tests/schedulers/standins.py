@@ -47,6 +47,9 @@ def systemctl(units, _user, verb, *rest):
         unit.touch()
     elif verb == "disable":
         unit.unlink(missing_ok=True)
+    elif verb == "is-enabled":
+        print("enabled" if unit.exists() else "disabled")
+        return int(not unit.exists())
     return 3 if verb == "is-active" and not unit.exists() else 0
 
 
@@ -69,6 +72,9 @@ def launchctl(units, verb, target, file=None):
         if agent.get("RunAtLoad"):
             start_bare(agent["ProgramArguments"])
         return 0
+    if verb == "print-disabled":
+        for label in units.with_name("disabled").glob("*"):
+            print(f'\t\t"{label.name}" => disabled')
     unit = units / "".join(target.split("/")[2:])
     if not unit.exists():
         return {"bootout": 3, "print": 113}.get(verb, 0)
@@ -88,6 +94,8 @@ def schtasks(units, verb, *rest):
         return 1
     elif verb == "/Delete":
         unit.unlink()
+    elif "/XML" in rest:
+        sys.stdout.buffer.write(unit.read_bytes())
     return 0
 
 

@@ -16,6 +16,7 @@ from automaton.schedulers.schedule import (
     SCHEDULERS,
     choose_scheduler,
     install_schedule,
+    job_of,
     mend_schedule,
     uninstall_schedule,
 )
@@ -123,6 +124,30 @@ def test_mending_keeps_the_path_and_writes_only_what_is_wrong(loop, home, monkey
     stamps = [file.stat().st_mtime_ns for file in files]
     mend_schedule(loop)
     assert [file.stat().st_mtime_ns for file in files] == stamps
+
+
+@pytest.mark.parametrize("name", SCHEDULERS)
+def test_mending_does_not_switch_on_what_the_user_switched_off(loop, home, name):
+    scheduler = SCHEDULERS[name]
+    install_schedule(loop, scheduler, 3600)
+    job = job_of(loop, scheduler, 3600)
+    assert not scheduler.switched_off(job)
+    (unit,) = [*home.glob("crontab"), *home.glob("loaded/*/*")]
+    if name == "cron":
+        unit.write_text(f"#{unit.read_text()}")
+    elif name == "schtasks":
+        unit.write_text(unit.read_text("utf-16").replace("Enabled>true", "Enabled>false"), "utf-16")
+    else:
+        (home / "loaded/disabled").mkdir()
+        unit.rename(home / "loaded/disabled" / unit.name)
+    job.stub.unlink()
+    before = units(home)
+
+    mend_schedule(loop)
+
+    assert scheduler.switched_off(job)
+    assert units(home) == before
+    assert job.stub.exists()
 
 
 @pytest.mark.parametrize("scheduler", ["cron", "schtasks"])

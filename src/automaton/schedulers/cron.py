@@ -56,9 +56,10 @@ class Cron:
         _update(lambda table: splice(table, job, line))
 
     def holds(self, job: Job) -> bool:
-        lines = (line.strip() for line in _table().split(b"\n"))
-        ending = f"# {_marker(job)}".encode()
-        return any(line.endswith(ending) and not line.startswith(b"#") for line in lines)
+        return any(not line.startswith(b"#") for line in _own_lines(job))
+
+    def switched_off(self, job: Job) -> bool:
+        return {line.startswith(b"#") for line in _own_lines(job)} == {True}
 
     def remove(self, job: Job) -> bool:
         return not missing("crontab") and _update(lambda table: splice(table, job, b""))
@@ -74,6 +75,11 @@ class Cron:
 
 def _marker(job: Job) -> str:
     return f"automaton:{job.key}"
+
+
+def _own_lines(job: Job) -> list[bytes]:
+    lines = (line.strip() for line in _table().split(b"\n"))
+    return [line for line in lines if line.endswith(f"# {_marker(job)}".encode())]
 
 
 def splice(table: bytes, job: Job, entry: bytes) -> bytes:

@@ -52,6 +52,10 @@ class Launchd:
     def holds(self, job: Job) -> bool:
         return control("launchctl", "print", f"{_domain()}/{_label(job)}").ok
 
+    def switched_off(self, job: Job) -> bool:
+        overrides = control("launchctl", "print-disabled", _domain()).out
+        return any(f'"{_label(job)}" => {word}' in overrides for word in ("disabled", "true"))
+
     def remove(self, job: Job) -> bool:
         existed = _file(job).exists()
         _file(job).unlink(missing_ok=True)

@@ -36,6 +36,9 @@ class Scheduler(Protocol):
     def holds(self, job: Job) -> bool:
         """Whether the scheduler itself says that the unit is there."""
 
+    def switched_off(self, job: Job) -> bool:
+        """Whether the user has disabled the unit with the scheduler's own means."""
+
     def remove(self, job: Job) -> bool:
         """Make the unit not exist, and say whether it did."""
 

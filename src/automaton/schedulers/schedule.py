@@ -78,7 +78,8 @@ def install_schedule(loop: Loop, scheduler: Scheduler, interval: int) -> list[st
 def mend_schedule(loop: Loop) -> None:
     """Rewrite a scheduled loop's stub and unit in this release's way.
 
-    The stub keeps its variables, because an update may be running under another PATH.
+    The stub keeps its variables, because an update may be running under another PATH. A unit
+    that the user has switched off stays off.
     """
     if not scheduled(loop):
         return
@@ -86,7 +87,10 @@ def mend_schedule(loop: Loop) -> None:
         if current := scheduled(loop):
             kept = {name: os.fsdecode(value) for name, value in current.variables.items()}
             scheduler = SCHEDULERS[current.scheduler]
-            _install(loop, scheduler, current.interval, kept or terminal_variables())
+            variables = kept or terminal_variables()
+            write_stub(loop, scheduler.stub_suffix, variables)
+            if not scheduler.switched_off(job_of(loop, scheduler, current.interval)):
+                _install(loop, scheduler, current.interval, variables)
 
 
 def uninstall_schedule(loop: Loop) -> bool:

@@ -38,6 +38,11 @@ class Schtasks:
     def holds(self, job: Job) -> bool:
         return control("schtasks", "/Query", "/TN", _name(job)).ok
 
+    def switched_off(self, job: Job) -> bool:
+        task = control("schtasks", "/Query", "/XML", "/TN", _name(job)).stdout
+        # It may come as UTF-16.
+        return b"<Enabled>false</Enabled>" in task.replace(b"\0", b"")
+
     def remove(self, job: Job) -> bool:
         if existed := not missing("schtasks") and self.holds(job):
             insist("schtasks", "/Delete", "/F", "/TN", _name(job))

@@ -49,6 +49,10 @@ class Systemd:
     def holds(self, job: Job) -> bool:
         return control(*_SYSTEMCTL, "is-active", "--quiet", _unit(job, "timer")).ok
 
+    def switched_off(self, job: Job) -> bool:
+        state = control(*_SYSTEMCTL, "is-enabled", _unit(job, "timer")).out.strip()
+        return state in ("disabled", "masked")
+
     def remove(self, job: Job) -> bool:
         """The files go even where no manager answers, as over SSH. A running tick finishes."""
         timer, folder = _unit(job, "timer"), _folder()

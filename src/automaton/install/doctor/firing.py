@@ -52,6 +52,8 @@ def schedule(loop: Loop, definition: Definition, now: float) -> Iterator[Finding
     if reason := scheduler.problem():
         remedy = f"Mend that, or run {loop.command('install-schedule', '--scheduler', 'OTHER')}."
         yield problem("schedule", f"{scheduler.name} cannot be used: {reason}.", remedy)
+    elif scheduler.switched_off(job):
+        yield problem("schedule", f"Its unit has been switched off in {scheduler.name}.", again)
     elif not scheduler.holds(job):
         yield problem("schedule", f"{scheduler.name} no longer has its unit.", again)
     elif not job.stub.is_file():
