@@ -39,7 +39,7 @@ def report(as_json: bool, result: object, text: str) -> None:
     if as_json:
         emit(result)
     else:
-        show(text)
+        show(_fitted(text, sys.stdout))
 
 
 def report_each(as_json: bool, loops: list[Loop], status: str, done: str) -> None:
@@ -49,11 +49,7 @@ def report_each(as_json: bool, loops: list[Loop], status: str, done: str) -> Non
 
 
 def warn(text: str) -> None:
-    if not isinstance(text, Styled) and _is_terminal(sys.stderr):
-        sheet = Sheet(width=columns(sys.stderr))
-        sheet.text(text)
-        text = sheet.done()
-    _write(text, sys.stderr)
+    _write(_fitted(text, sys.stderr), sys.stderr)
 
 
 def progress(text: str) -> None:
@@ -76,6 +72,17 @@ def end_progress() -> None:
 
 def has_terminal() -> bool:
     return sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
+
+
+def _fitted(text: str, stream: TextIO | None) -> str:
+    """Sentences break between words on a terminal, and keep their indentation."""
+    if isinstance(text, Styled) or not _is_terminal(stream):
+        return text
+    sheet = Sheet(width=columns(stream))
+    for line in text.split("\n"):
+        indent = min(len(line) - len(line.lstrip(" ")), sheet.width // 2)
+        sheet.text(line[indent:], indent)
+    return sheet.done()
 
 
 def _write(text: str, stream: TextIO | None) -> None:

@@ -14,6 +14,7 @@ from automaton.judge.judging import checkout
 from automaton.loops.context import Context
 from automaton.loops.log import find_iteration
 from automaton.loops.records import Ended, Iteration
+from automaton.loops.state import load_state
 from automaton.loops.trust import is_trusted
 from automaton.loops.waiting import Unmerged, unmerged
 from automaton.system.text import counted, listing
@@ -33,11 +34,26 @@ def apply_branch(context: Context, squash: bool = False, subject: str | None = N
     waiting = unmerged(repo, context.loop, context.base)
     if not waiting:
         return Applied(context.base, before, 0)
+    followed = load_state(context.loop).followed
+    if followed and not repo.contains(before, followed):
+        tip = _follow_rewritten_base(context)
     tree, conflicts = repo.merge(before, tip)
     if squash and not conflicts:
         tip = repo.commit(tree, [before], _squash_message(context, waiting, subject)).id
     merge_into_base(context, tip)
     return Applied(context.base, base_tip(context), len(waiting))
+
+
+def _follow_rewritten_base(context: Context) -> str:
+    """Commits that the user has amended or dropped must not come back with the loop's work."""
+    try:
+        refuse_checked_out(context)
+        return follow_base(context)
+    except Ended as ended:
+        raise AutomatonError(
+            f"{context.base} was rewritten, and the loop cannot follow it. {ended}",
+            f"Then run {context.loop.command('apply')} again.",
+        ) from None
 
 
 def apply_chosen(

@@ -14,6 +14,7 @@ from msgspec import Struct
 
 from automaton.loops import store
 from automaton.loops.loop import Loop
+from automaton.loops.state import load_state
 
 if TYPE_CHECKING:
     from automaton.system.git import Repo
@@ -41,7 +42,12 @@ def unmerged(repo: "Repo", loop: Loop, base: str) -> list[Unmerged]:
         return []
     if repo.merge(ours, tip) == (repo.tree(ours), []):
         return []
-    own = _since_last_level(repo, log)
+    everyones = _since_last_level(repo, log)
+    # Others' commits on the branch may be ones that the user has since amended on the base.
+    own = [entry for entry in everyones if "\nAutomaton-Loop: " in entry[1]]
+    if not own:
+        followed = load_state(loop).followed or ours
+        own = [entry for entry in everyones if not repo.contains(followed, entry[0])]
     if not own:
         return []
     since = ("--fixed-strings", f"--grep=Automaton-Loop: {loop.name}", ours, f"^{own[0][0]}")

@@ -23,20 +23,25 @@ class Plan(Struct):
 def plan_of(context: Context, commit: str, rehearsal: Rehearsal | None) -> Plan:
     definition, loop = context.definition, context.loop
     metric, window = definition.metric, definition.schedule.window
+    cluster = definition.cluster.address
     found = rehearsal or Rehearsal()
-    now = "" if found.value is None else f", now {number(found.value)}"
+    now = "" if found.value is None else f", now {number(found.value)} {found.unit or ''}".rstrip()
     own_prompt = f"told what {loop.prompt_file} says" if loop.prompt_file.exists() else None
     destination = destination_of(loop, definition)
     sections: dict[str, list[str | None]] = {
         "Goal": [definition.goal],
         "Agent": [*_agent(definition), None if _is_free(definition) else own_prompt],
         "Setup": [*definition.setup],
-        "Copies": [*definition.copy],
+        "Copies": [*definition.copy, *(f"data: {name}" for name in definition.data)],
         "Gates": [
             *(gate.command for gate in definition.all_gates),
             f"now {describe_tests(found.tests)}" if found.tests else None,
         ],
-        "Metric": [metric.command, metric.command and f"{metric.direction} is better{now}"],
+        "Metric": [
+            metric.command,
+            metric.command and f"{metric.direction} is better{now}",
+            *found.calibration,
+        ],
         "Also runs": _other_commands(definition),
         "How often": [
             f"every {duration(definition.schedule.interval_seconds)}"
@@ -46,7 +51,10 @@ def plan_of(context: Context, commit: str, rehearsal: Rehearsal | None) -> Plan:
         "Sealed": _sealed(definition, Seals.of(definition, context.repo, commit)),
         "May spend": [_spending(definition)],
         "Lands on": [_landing(context)],
-        "Sends out": _sending(context, destination),
+        "Sends out": [
+            *_sending(context, destination),
+            cluster and f"the project, to the workers of {cluster}",
+        ],
         "Sandbox": _sandbox(context),
     }
     shown = {title: [line for line in lines if line] for title, lines in sections.items()}
@@ -83,6 +91,7 @@ def _agent(definition: Definition) -> list[str | None]:
         " ".join(filter(None, [agent.name or "none yet", agent.model, *agent.args])),
         agent.command if agent.name == "command" else None,
         f"gets the variables {', '.join(agent.env)}" if agent.env else None,
+        "may run on into paid overage" if agent.overage else None,
     ]
 
 
@@ -92,7 +101,10 @@ def _other_commands(definition: Definition) -> list[str | None]:
         *(("guard", guard.command) for guard in definition.guards),
         ("holdout", definition.holdout.command),
         ("profile", definition.profile),
-        ("watch", definition.watch.command),
+        (
+            "watch, with the network" if definition.watch.network else "watch",
+            definition.watch.command,
+        ),
     ]
     return [f"{role}: {command}" for role, command in commands if command]
 

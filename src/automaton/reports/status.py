@@ -76,11 +76,6 @@ def status_of(loop: Loop, now: float) -> LoopStatus:
     status = LoopStatus(name=loop.name, project=str(loop.project), status="halted")
     try:
         state, definition = load_state(loop), load_definition(loop)
-    except (FileNotFoundError, NotADirectoryError):
-        forget = loop.command("delete-loop", "--project", loop.project)
-        status.reason = f"{loop.definition_file} is gone. Has the project moved?"
-        status.needs = [f"Bring the project back, or forget the loop with {forget}."]
-        return status
     except (AutomatonError, OSError) as error:
         status.reason = _words(error)
         return status
