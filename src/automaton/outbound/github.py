@@ -47,14 +47,16 @@ class GitHub:
         self.host, self.owner, self.name = repository.split("/")
 
     def call(self, method: str, path: str, body: dict[str, Any] | None = None) -> Any:
-        """Text goes as JSON on stdin, where `gh` gives no character a meaning."""
+        """Text goes in a JSON file, where `gh` gives no character a meaning."""
+        request = self.errand.loop.private / "github-request.json"
+        if body:
+            request.write_text(json.dumps(body))
         address = f"repos/{self.owner}/{self.name}/{path}"
         inherited = {name: value for name, value in os.environ.items() if name not in _NOISY}
         result = process.run(
-            ["gh", "api", "--method", method, address, *(["--input", "-"] if body else [])],
+            ["gh", "api", "--method", method, address, *(["--input", request.name] if body else [])],
             cwd=self.errand.loop.private,
             env=inherited | _QUIET | {"GH_HOST": self.host},
-            stdin=json.dumps(body).encode() if body else b"",
             timeout=_SECONDS,
             limit=2**26,
             scope=self.errand.scope,

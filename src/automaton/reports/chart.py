@@ -43,7 +43,7 @@ def chart_of(trend: Trend, direction: str) -> Chart | None:
     low, high = _range(trend)
 
     def x(iteration: float) -> float:
-        return round(100 * (iteration - first) / ((last - first) * 1.02), 2)
+        return round(100 * (iteration - first) / ((last - first) * 1.01 + 0.5), 2)
 
     def y(value: float) -> float:
         return round(min(max(100 * (high - value) / (high - low), 0), 100), 2)

@@ -95,7 +95,8 @@ def describe_total(report: Report) -> str:
         return f"{counted(len(report.landings), 'change')} landed. The loop has no metric."
     span = f"{total.first[:10]} against {total.last[:10]}"
     if not total.metric:
-        return f"First against last is not measured: {total.problem or 'it was not asked for'}."
+        why = total.problem or f"automaton --report {report.name} does that"
+        return f"First against last is not measured: {why}."
     words = f"{describe_metric(total.metric)}, measured directly, {span}."
     if total.metric.interval and total.metric.interval[0] <= 0 <= total.metric.interval[1]:
         words += " That is within the noise."

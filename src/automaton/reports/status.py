@@ -137,7 +137,9 @@ def _work(status: LoopStatus, loop: Loop, definition: Definition, state: State, 
     if not (entries := history(loop, last=RECENT)):
         return
     status.last = last = entries[-1]
-    status.recent = f"{count_outcomes(entries)} of the last {len(entries)}"
+    status.recent = count_outcomes(entries)
+    if len(entries) == RECENT:
+        status.recent += f" in the last {RECENT}"
     status.held = [entry.iteration or 0 for entry in entries if entry.outcome == "held"]
     if status.held:
         first, numbers = status.held[0], listing([str(number) for number in status.held])

@@ -70,10 +70,7 @@ def loop(key: str) -> str:
 @views.get("/loops/<key>/report")
 def report(key: str) -> str:
     found = _find(key)
-    built = build_report(found, load_definition(found), choose_period(found, None))
-    if built.total and not built.total.problem:
-        built.total.problem = f"{found.command('report')} does that"
-    return as_html(built)
+    return as_html(build_report(found, load_definition(found), choose_period(found, None)))
 
 
 @views.get("/loops/<key>/<int:number>")
