@@ -39,7 +39,7 @@ def report(as_json: bool, result: object, text: str) -> None:
     if as_json:
         emit(result)
     else:
-        show(_fitted(text, sys.stdout))
+        show(text)
 
 
 def report_each(as_json: bool, loops: list[Loop], status: str, done: str) -> None:
@@ -49,7 +49,7 @@ def report_each(as_json: bool, loops: list[Loop], status: str, done: str) -> Non
 
 
 def warn(text: str) -> None:
-    _write(_fitted(text, sys.stderr), sys.stderr)
+    _write(text, sys.stderr)
 
 
 def progress(text: str) -> None:
@@ -75,13 +75,12 @@ def has_terminal() -> bool:
 
 
 def _fitted(text: str, stream: TextIO | None) -> str:
-    """Sentences break between words on a terminal, and keep their indentation."""
+    """Sentences break between words on a terminal, and stay in their column."""
     if isinstance(text, Styled) or not _is_terminal(stream):
         return text
     sheet = Sheet(width=columns(stream))
     for line in text.split("\n"):
-        indent = min(len(line) - len(line.lstrip(" ")), sheet.width // 2)
-        sheet.text(line[indent:], indent)
+        sheet.row(line)
     return sheet.done()
 
 
@@ -89,6 +88,7 @@ def _write(text: str, stream: TextIO | None) -> None:
     end_progress()
     if stream is None:
         return
+    text = _fitted(text, stream)
     shown = text.coloured if isinstance(text, Styled) and _in_colour(stream) else plain(text)
     encoding = stream.encoding or "utf-8"
     click.echo(shown.encode(encoding, "replace").decode(encoding), err=stream is sys.stderr)

@@ -99,6 +99,13 @@ class Sheet:
         for line in wrap(text, self.width - indent):
             self._prose(" " * indent, line, style)
 
+    def row(self, text: str) -> None:
+        """A line that may be a row of a table. If it is too long, it goes on under its last gap."""
+        gaps = re.finditer(r"^ +| {2,}", text := plain(text))
+        margin = max((gap.end() for gap in gaps if gap.end() <= self.width * 0.4), default=0)
+        for index, line in enumerate(wrap(text[margin:], self.width - margin)):
+            self._prose(" " * margin if index else text[:margin], line, "")
+
     def fact(self, label: str, text: str, style: str = "", label_style: str = "dim") -> None:
         """`text` in a column beside its label. A command too long for that moves to the left."""
         margin = self.label_width + 2

@@ -62,6 +62,8 @@ class LoopStatus(Struct, kw_only=True):
     trend: list[float] = []
     """The metric as each recent landing left it, after the value that it started from."""
     gain: float | None = None
+    estimated: bool = False
+    """The trend multiplies noisy gains, which overstates them."""
     unit: str | None = None
     spent_today: Cost | None = None
     unpriced_calls: int = 0
@@ -157,7 +159,7 @@ def _work(status: LoopStatus, loop: Loop, definition: Definition, state: State, 
         trend = trend_of(entries)
         values = [value for _, value in trend.line]
         status.trend = [v for i, v in enumerate(values) if not i or v != values[i - 1]]
-        status.unit = trend.unit
+        status.unit, status.estimated = trend.unit, trend.noise is not None
         if values[0]:
             status.gain = (values[-1] - values[0]) * definition.metric.sign / abs(values[0])
 
@@ -235,7 +237,11 @@ def _describe_trend(status: LoopStatus, bars: bool) -> str | None:
     from automaton.reports.trend import sparkline
 
     first, last = status.trend[0], status.trend[-1]
+    if status.estimated:
+        first, last = (float(f"{value:.3g}") for value in (first, last))
     words = describe_metric(Comparison(first, last, status.gain, unit=status.unit))
+    if status.estimated:
+        words = words.replace("(", "(an estimated ")
     return f"{sparkline(status.trend, _SPARKLINE)}  {words}" if bars else words
 
 
