@@ -62,6 +62,10 @@ def test_being_offline_or_losing_an_answer_loses_and_repeats_nothing(project, hu
     assert story.json("--tick")["outcome"] == "landed"
     assert "The pull request has to wait" in story.say("--status")
 
+    project.commit({"mine": "\n"})
+    project.git("switch", "-qc", "aside", "automaton/demo")
+    project.git("merge", "-q", "--no-edit", "main")
+    project.git("branch", "-f", "automaton/demo")
     hub.down, hub.loses_answers = False, True
     delivered(story)
     assert len(hub.items) == 2

@@ -87,7 +87,7 @@ class Story:
             lands = index % max(2, count // 12) == 0
             before = level * dice.uniform(0.8, 1.2)
             gain = dice.uniform(0.03, 0.09) if lands else dice.gauss(-0.01, 0.02)
-            gain = -3 if index == 77 else gain
+            gain = -3 if index == 78 else gain
             metric = Comparison(
                 before, before * (1 - gain), gain, (gain - 0.015, gain + 0.015), 9, "ms"
             )

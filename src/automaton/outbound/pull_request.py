@@ -8,7 +8,7 @@ from automaton.loops.waiting import Unmerged, unmerged
 from automaton.outbound.errand import Errand
 from automaton.outbound.feedback import take_feedback
 from automaton.outbound.github import GitHub, content_of, fingerprint, new_posting, public_report
-from automaton.outbound.push import pushed_commit
+from automaton.outbound.push import has_news, pushed_commit
 from automaton.reports.period import Period
 from automaton.reports.report import build_report
 from automaton.system.text import counted
@@ -20,7 +20,8 @@ def update_pull_request(errand: Errand) -> None:
     github = GitHub(errand)
     record = github.record
     pull = _still_open(github)
-    if record.pull_tip != pushed and pushed == errand.repo.tip(errand.loop.branch):
+    tip = errand.repo.tip(errand.loop.branch)
+    if record.pull_tip != pushed and tip and not has_news(errand, tip):
         if waiting := unmerged(errand.repo, errand.loop, errand.definition.base or ""):
             pull = _show(github, pull, waiting)
         record.pull_tip = pushed

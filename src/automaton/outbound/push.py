@@ -22,7 +22,7 @@ def push_branch(errand: Errand) -> None:
             f"The project has no remote called {remote}.",
             f"Add it with `git remote add {remote} URL`, then run {loop.command('trust-loop')}.",
         )
-    if not _has_news(errand, tip, pushed_commit(errand)):
+    if not has_news(errand, tip):
         return
     errand.scope.check()
     errand.say(f"Pushing {loop.branch} to {remote}")
@@ -46,9 +46,9 @@ def push_branch(errand: Errand) -> None:
     errand.save()
 
 
-def _has_news(errand: Errand, tip: str, pushed: str | None) -> bool:
+def has_news(errand: Errand, tip: str) -> bool:
     """The user's own commits leave only under work of the loop's, never by themselves."""
-    if tip == pushed:
+    if tip == (pushed := pushed_commit(errand)):
         return False
     ours = ("-1", "--fixed-strings", f"--grep=Automaton-Loop: {errand.loop.name}")
     known = [f"^{pushed}"] if pushed else []

@@ -75,7 +75,7 @@ def chart_of(trend: Trend, direction: str) -> Chart | None:
         band=" ".join([*steps(1 + noise), *reversed(steps(1 - noise))]) if noise else "",
         across=[(x(tick), f"{tick:,.0f}") for tick in ticks(first + 1, last, least=1)],
         down=[(y(tick), number(tick)) for tick in ticks(low, high)],
-        caption=f"{trend.unit or 'The metric'} by iteration; {direction} is better",
+        caption=f"{direction.title()} is better" + (f" ({trend.unit})" if trend.unit else ""),
         radius=5 if len(trend.points) <= _MOST_WHISKERS else 3,
     )
 

@@ -8,6 +8,7 @@ from automaton.loops.context import Context
 from automaton.loops.definition import Definition
 from automaton.loops.discovery import files_to_copy
 from automaton.loops.remote import Destination, destination_of
+from automaton.loops.templates import cautions
 from automaton.loops.wording import describe_tests, number
 from automaton.reports.layout import Sheet, Styled
 from automaton.system.text import duration, listing
@@ -175,4 +176,6 @@ def _omissions(context: Context, commit: str) -> list[str]:
             f"Workspaces lack the ignored files {listing(patterns)}. "
             "If the commands need them, name them in `copy`."
         )
-    return warnings
+    scripts = Seals.of(definition, context.repo, commit).scripts
+    texts = (context.repo.read(commit, name) or b"" for name in scripts)
+    return warnings + cautions(loop.folder, definition, texts)
