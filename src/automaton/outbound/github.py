@@ -51,10 +51,11 @@ class GitHub:
         request = self.errand.loop.private / "github-request.json"
         if body:
             request.write_text(json.dumps(body))
+        sent = ["--input", request.name] if body else []
         address = f"repos/{self.owner}/{self.name}/{path}"
         inherited = {name: value for name, value in os.environ.items() if name not in _NOISY}
         result = process.run(
-            ["gh", "api", "--method", method, address, *(["--input", request.name] if body else [])],
+            ["gh", "api", "--method", method, address, *sent],
             cwd=self.errand.loop.private,
             env=inherited | _QUIET | {"GH_HOST": self.host},
             timeout=_SECONDS,
