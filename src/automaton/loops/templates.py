@@ -5,6 +5,7 @@ import re
 import shlex
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any, Literal
 
@@ -125,7 +126,7 @@ def complete(template: Template, raw: Raw, repo: Repo, commit: str) -> Raw:
 
 def cautions(folder: Path, definition: Definition, scripts: Iterable[bytes]) -> list[str]:
     """Which guard of its template a loop lacks. `scripts` are those that its commands run."""
-    texts = [(definition.metric.command or "").encode(), *scripts]
+    texts = chain([(definition.metric.command or "").encode()], scripts)
     if about(folder).seeded and not any(b"AUTOMATON_SEED" in text for text in texts):
         return [
             "The benchmark does not seem to read $AUTOMATON_SEED, so a change that remembers its "
