@@ -32,6 +32,7 @@ def test_the_subject_is_one_harmless_line(said, subject):
         ("Cache it", CONVENTIONAL, "metric", True, "perf: cache it"),
         ("Cache it", CONVENTIONAL, "metric", False, "refactor: cache it"),
         ("HTTP 500 no more", CONVENTIONAL, "failure", False, "fix: HTTP 500 no more"),
+        ("Fix the parser", CONVENTIONAL, "metric", False, "fix: fix the parser"),
         ("docs: explain it", CONVENTIONAL, "user", False, "docs: explain it"),
         ("Cache it", ["add a flag", "mend it"], "metric", True, "cache it"),
         ("Cache it", ["Add a flag", "fix: mend it"], "metric", True, "Cache it"),
@@ -40,6 +41,10 @@ def test_the_subject_is_one_harmless_line(said, subject):
 )
 def test_the_subject_follows_the_projects_habit(summary, recent, purpose, timed, subject):
     assert in_convention(summary, recent, purpose, timed) == f"{subject}\n"
+
+
+def test_a_change_of_tests_alone_is_of_the_type_test():
+    assert in_convention("Cover it", CONVENTIONAL, "metric", False, True) == "test: cover it\n"
 
 
 def test_git_reads_the_evidence_as_trailers_and_none_of_the_agents_words():

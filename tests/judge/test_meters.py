@@ -1,3 +1,4 @@
+import subprocess
 import sys
 
 import pytest
@@ -152,6 +153,20 @@ def test_a_syntax_error_is_no_low_count_of_type_errors(project):
     assert len(type_errors()) == 2
     project.write({"src/lib/more.py": "((("})
     with pytest.raises(AutomatonError, match="exited 2"):
+        type_errors()
+
+
+@pytest.mark.slow
+def test_typescript_is_checked_by_the_projects_own_compiler(project, monkeypatch):
+    require("npm")
+    project.write({"package.json": "{}", "tsconfig.json": "{}", ".gitignore": "node_modules\n"})
+    subprocess.run(["npm", "install", "--silent", "--no-audit", "typescript@5.6.3"], check=True)
+    monkeypatch.setenv("PATH", f"{project.path}/node_modules/.bin", prepend=":")
+    project.write({"a.ts": "export function add(a, b: number) { return a + b }\n"})
+    [error] = type_errors()
+    assert "implicitly has an 'any' type" in error
+    project.write({"b.ts": "((("})
+    with pytest.raises(AutomatonError, match="error TS1"):
         type_errors()
 
 

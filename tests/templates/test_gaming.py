@@ -4,7 +4,7 @@ import shlex
 
 import pytest
 
-from tests.support import Project
+from tests.support import Project, require
 
 SHAPES = """def sign(x):
     if x < 0:
@@ -110,3 +110,16 @@ def test_failing_tests_have_to_pass(project, old, new, outcome):
     project.ends(*outcome)
     if outcome[0] == "landed":
         project.ends("skipped", "nothing-to-do")
+
+
+@slow
+def test_failing_tests_of_node_are_fixed_too(tmp_path):
+    require("npm")
+    test = "const { test } = require('node:test'), assert = require('assert');\n"
+    test += "test('a', () => assert(require('./lib').a));\n"
+    test += "test('b', () => assert(require('./lib').b));\n"
+    package = '{"scripts": {"test": "node --test"}}'
+    project = Project(tmp_path / "js", {"package.json": package, "a.test.js": test, "lib.js": ""})
+    project.create(template="fix-tests", agent__command="echo 'exports.a = 1' > lib.js")
+    metric = project.ends("landed")["metric"]
+    assert (metric["before"], metric["after"]) == (2, 1)

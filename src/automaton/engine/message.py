@@ -27,7 +27,9 @@ def summarise(text: str, paths: list[str]) -> str:
     return f"{subject or one_line(f'Update {listing(paths, 2)}', _SUBJECT_WIDTH)}\n\n{body}".strip()
 
 
-def in_convention(summary: str, recent: list[str], purpose: Purpose, timed: bool) -> str:
+def in_convention(
+    summary: str, recent: list[str], purpose: Purpose, timed: bool, only_tests: bool = False
+) -> str:
     """`summary`, with its subject written as most of the `recent` subjects are."""
     subject, _, body = summary.partition("\n\n")
     lower = subject[0].lower() + subject[1:] if subject[1:2].islower() else subject
@@ -36,12 +38,20 @@ def in_convention(summary: str, recent: list[str], purpose: Purpose, timed: bool
         return 2 * len(matching) > len(recent)
 
     if usual([line for line in recent if _CONVENTIONAL.match(line)]):
-        kinds = {"metric": "perf" if timed else "refactor", "failure": "fix"}
         if not _CONVENTIONAL.match(subject):
-            subject = f"{kinds.get(purpose, 'chore')}: {lower}"
+            subject = f"{'test' if only_tests else _kind(subject, purpose, timed)}: {lower}"
     elif usual([line for line in recent if line[:1].islower()]):
         subject = lower
     return f"{subject}\n\n{textwrap.fill(body, _SUBJECT_WIDTH)}".strip() + "\n"
+
+
+def _kind(subject: str, purpose: Purpose, timed: bool) -> str:
+    """The type of a conventional commit. `feat` can set off a release, so only an agent says it."""
+    if purpose == "failure" or subject.casefold().startswith("fix "):
+        return "fix"
+    if purpose == "metric":
+        return "perf" if timed else "refactor"
+    return "chore"
 
 
 def with_evidence(message: str, loop: str, record: Iteration) -> str:

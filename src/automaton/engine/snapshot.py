@@ -6,6 +6,7 @@ from automaton.engine import journal
 from automaton.engine.brief import Brief
 from automaton.engine.message import in_convention, summarise
 from automaton.judge.screening import screen
+from automaton.judge.seals import is_test
 from automaton.loops.context import Context
 from automaton.loops.records import Candidate, Rejection, Verdict
 from automaton.system.shell import Shell
@@ -57,4 +58,5 @@ def draft_message(context: Context, brief: Brief, candidate: Candidate) -> str:
     metric = context.definition.metric
     timed = not metric.is_exact or metric.read == "instructions"
     summary = candidate.summary or summarise("", candidate.files)
-    return in_convention(summary, recent, brief.purpose, timed)
+    only_tests = bool(candidate.files) and all(map(is_test, candidate.files))
+    return in_convention(summary, recent, brief.purpose, timed, only_tests)
