@@ -1,5 +1,3 @@
-import shlex
-
 import click
 
 from automaton.cli.options import json_option, project_option
@@ -28,7 +26,7 @@ def command(name: str | None, project: object, as_json: bool) -> None:
 def _summary(template: Template) -> str:
     # Gates are found in the project, where it has tests.
     needs = [key for key in template.about.needs if key != "gates"]
-    options = [f"Needs --set {shlex.quote(f'{key}=...')}." for key in needs]
+    options = [f"Needs --set {key}=VALUE." for key in needs]
     return " ".join([str(template.read().get("goal", "")), *options])
 
 
