@@ -1,14 +1,17 @@
 """Every file, process and server that a confined command tries here is the test's own."""
 
+import os
 import socket
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
 
 from automaton import paths
 from automaton.errors import AutomatonError
+from automaton.loops.workspaces import prepare
 from automaton.system.git import Repo
 from automaton.system.sandbox import choose_sandbox, landlock
 from automaton.system.sandbox.policy import Access, Policy
@@ -16,7 +19,8 @@ from automaton.system.sandbox.seatbelt import Seatbelt
 from automaton.system.scope import Scope
 from automaton.system.shell import Shell
 from automaton.system.workspace import Workspace
-from tests.confinement import forbid_bubblewrap, use_sandbox
+from tests.confinement import context_for, forbid_bubblewrap, use_sandbox
+from tests.support import ROOT
 
 
 @pytest.fixture(params=["bubblewrap", "Landlock"])
@@ -147,6 +151,17 @@ def test_a_local_socket_is_closed_unless_its_folder_is_writable(shell, home):
         assert works(shell, connect, network=True) != stops(shell, 9)
 
 
+@pytest.mark.parametrize("present", [".bin/vitest", ".vite/old"])
+def test_lent_packages_are_read_only_but_their_caches_are_private(project, present):
+    project.commit({".gitignore": "node_modules/\n", "package.json": "{}"})
+    project.write({"node_modules/pkg/index.js": "kept", f"node_modules/{present}": ""})
+    shell, before = prepare(context_for(project, "bubblewrap"), "slot", "HEAD"), project.checkout()
+    assert works(shell, "mkdir -p node_modules/.vite && echo 1 > node_modules/.vite/new")
+    assert not works(shell, "echo 1 > node_modules/pkg/index.js")
+    assert output(shell, "cat node_modules/pkg/index.js") == "kept"
+    assert project.checkout() == before
+
+
 def test_a_missing_program_is_named(shell):
     result = shell.run(["no-such-program"], timeout=60)
     assert not result.ok
@@ -199,3 +214,24 @@ def test_the_macos_profile(network):
         '(allow file-read-data (subpath (param "P1")))',
         '(allow file-write* (subpath (param "P1")))',
     ]
+
+
+@pytest.mark.slow
+def test_all_of_this_holds_for_an_ordinary_user():
+    """Root runs the tests again under an id that belongs to nobody. Others just have."""
+    if os.getuid() != 0:
+        pytest.skip("only root can become another user")
+    with tempfile.TemporaryDirectory() as folder:
+        os.chown(folder, 54321, 54321)
+        others = [__file__, ROOT / "tests/judge/test_sight.py", "-p", "no:cacheprovider", "-q"]
+        result = subprocess.run(
+            [sys.executable, "-B", "-m", "pytest", f"--basetemp={folder}/tests", *others],
+            env={"HOME": folder, "PATH": "/usr/local/bin:/usr/bin:/bin", "CI": "true"},
+            cwd=ROOT,
+            user=54321,
+            group=54321,
+            extra_groups=[],
+            capture_output=True,
+            text=True,
+        )
+    assert result.returncode == 0, result.stdout + result.stderr

@@ -19,6 +19,8 @@ _BASE = (
     *("--cap-drop", "ALL"),
     *("--unshare-pid", "--unshare-ipc", "--die-with-parent", "--new-session"),
 )
+_VITE_CACHES = (".vite", ".vite-temp")
+_NODE_CACHES = (*_VITE_CACHES, ".cache", ".tmp")
 _IN_TMP = re.compile(r"(?<![\w.-])/tmp/[\w+@%=~-][\w+@%=~.-]*")
 
 
@@ -63,7 +65,24 @@ def _mounts(policy: Policy) -> Iterator[tuple[str, ...]]:
         yield ("--bind-try", str(path), str(path))
     yield ("--bind", str(policy.tree), str(policy.project))
     for place, source in policy.shown.items():
+        yield from _shown(place, source)
+
+
+def _shown(place: Path, source: Path) -> Iterator[tuple[str, ...]]:
+    """Read-only, but for the caches that node's tools keep among their packages."""
+    caches = _NODE_CACHES if source.name == "node_modules" else ()
+    present = [name for name in caches if (source / name).is_dir()]
+    if caches and (source / ".bin" / "vitest").exists() and not {*_VITE_CACHES} <= {*present}:
+        # Vite fails without them, and no mount point can be made in the user's folder.
+        yield ("--tmpfs", str(place))
+        for entry in source.iterdir():
+            if entry.is_symlink():
+                yield ("--symlink", str(entry.readlink()), str(place / entry.name))
+            elif entry.name not in caches:
+                yield ("--ro-bind", str(entry), str(place / entry.name))
+    else:
         yield ("--ro-bind", str(source), str(place))
+        yield from (("--tmpfs", str(place / name)) for name in present)
 
 
 def _sockets(policy: Policy, named: list[str]) -> list[Path]:
