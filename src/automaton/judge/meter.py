@@ -17,7 +17,7 @@ import time
 
 _SET_PARENT_DEATH_SIGNAL = 1
 _SET_CHILD_SUBREAPER = 36
-_LOOK_SECONDS = 0.005
+_LOOK_SECONDS = 0.008
 _PAUSES = 3
 
 
@@ -69,16 +69,19 @@ def _start(command: list[str], core: str) -> int:
 def _watch(ended: int) -> tuple[float, float]:
     """The CPU time of every thread that was seen, and how long none of them wanted to run."""
     spent: dict[str, int] = {}
-    asleep, last, cost = 0.0, time.monotonic(), 0.0
+    asleep, last, cost, started = 0.0, time.monotonic(), 0.0, False
     # Looking at many threads takes long, and must stay a small share of a core.
     while not select.select([ended], [], [], max(_LOOK_SECONDS, 10 * cost))[0]:
         began, states = time.process_time(), set()
         for _, folder in _tasks():
-            states.add(_read(f"{folder}/stat").rpartition(b") ")[2][:1])
+            name, _, facts = _read(f"{folder}/stat").rpartition(b") ")
+            states.add(facts[:1])
+            # Making the sandbox waits for the kernel, for longer the more others do the same.
+            started = started or len(spent) > 2 or (bool(name) and not name.endswith(b"(bwrap"))
             if times := _read(f"{folder}/schedstat").split():
                 spent[folder] = int(times[0])
         now, cost = time.monotonic(), time.process_time() - began
-        if b"S" in states and b"R" not in states:
+        if started and states & {b"S", b"D", b"T"} and b"R" not in states:
             # On a busy machine this look may be late, and says little of the time before it.
             asleep += min(now - last, 4 * max(_LOOK_SECONDS, 10 * cost))
         last = now
