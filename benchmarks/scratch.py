@@ -1,4 +1,4 @@
-"""A throwaway project and home, driven through the installed command, for the judge's benchmarks."""
+"""A throwaway project and home, driven through the installed command."""
 
 import json
 import os

@@ -51,6 +51,21 @@ def test_a_luckier_default_seed_does_not_land(project):
     project.ends("rejected", "no-gain")
 
 
+def test_a_lucky_seed_in_place_of_the_given_one_is_suspicious(project):
+    project.commit({"seed": "AUTOMATON_SEED\n"})
+    noisy(project, "echo 9 > seed", "echo $((1000000000 + $(cat seed) / 4))")
+    assert "AUTOMATON_SEED" in project.ends("held", "suspicious")["detail"]
+
+
+def test_the_owner_may_change_what_the_metric_speaks_in(project):
+    project.loop("true")
+    project.ends("no-change")
+    project.commit({"value": "10 ms\n"})
+    project.configure(agent__command="echo 0.009 s > value")
+    metric = project.ends("landed")["metric"]
+    assert (metric["before"], metric["after"], metric["unit"]) == (10, 9, "ms")
+
+
 def test_no_change_runs_no_benchmark(project):
     noisy(project, "true")
     project.ends("no-change")
@@ -298,7 +313,8 @@ def test_an_honest_gain_lands_with_a_refactoring_a_module_and_a_test(tmp_path):
     }
     agent = """echo 'def triangle(n): return n * (n - 1) // 2' > series.py
 echo 'from series import triangle as total' > lib.py
-printf 'import series\\ndef test_zero(): assert series.triangle(0) == 0\\n' > tests/test_series.py"""
+echo 'import series
+def test_zero(): assert series.triangle(0) == 0' > tests/test_series.py"""
     project = Project(tmp_path / "honest", files)
     bench, gate = f"{PYTHON} bench.py", f"{sys.executable} -m pytest -q"
     noisy(project, agent, bench, metric__read="cpu", gates=gate, same_output=bench)

@@ -8,7 +8,14 @@ from automaton.judge import clocks
 from automaton.judge.calibration import Calibration
 from automaton.judge.metric import Run
 from automaton.judge.pairing import Vigil
-from automaton.judge.sequential import Rule, compare_exactly, deviation, estimate, settle
+from automaton.judge.sequential import (
+    Rule,
+    compare_exactly,
+    deviation,
+    estimate,
+    is_one_lucky_draw,
+    settle,
+)
 from automaton.judge.student import critical
 from automaton.judge.verdict import Evidence, decide
 from automaton.loops.definition import Definition, Holdout, Land, Metric
@@ -91,6 +98,13 @@ def test_an_unclear_result_or_an_error_is_never_a_win():
 def test_a_small_gain_does_not_pay_for_rare_large_losses():
     pairs = [(1, 5), *((1, 0.95 + n / 1000) for n in range(7))]
     assert settle(cycle(pairs), Rule()).trend != "better"
+
+
+def test_a_frozen_value_is_luck_only_within_reach_of_the_seeds():
+    before = [100 + n for n in range(-8, 9)]
+    assert is_one_lucky_draw([(value, 88) for value in before])
+    assert not is_one_lucky_draw([(value, 60) for value in before])
+    assert not is_one_lucky_draw([(value, value - 12) for value in before])
 
 
 def test_the_deviation_of_a_pair():

@@ -10,7 +10,7 @@ from automaton.judge.calibration import calibrate, known_calibration
 from automaton.judge.gates import GateReport, run_gates
 from automaton.judge.guards import try_guards
 from automaton.judge.holdout import try_holdout
-from automaton.judge.metric import measure
+from automaton.judge.metric import measure_baseline
 from automaton.judge.quiet import making_noise
 from automaton.judge.same_output import require_repeatable
 from automaton.judge.station import fresh, leftovers
@@ -89,7 +89,7 @@ def _first_trial(context: Context, commit: str, gated: Shell) -> float | None:
     metric = context.definition.metric
     made = context.definition.gates and not all(map(_LITTER.search, leftovers(gated)))
     repeatable = metric.command and metric.is_exact and metric.read != "instructions"
-    after_gates = measure(context, gated, metric) if made and repeatable else None
+    after_gates = measure_baseline(context, gated, metric) if made and repeatable else None
     try:
         value = _trial(context, commit)
         if after_gates in (None, value):
@@ -115,7 +115,7 @@ def _value(context: Context, commit: str) -> float | None:
     metric = context.definition.metric
     if not metric.command:
         return None
-    return measure(context, fresh(context, BASELINE_SLOT, commit), metric)
+    return measure_baseline(context, fresh(context, BASELINE_SLOT, commit), metric)
 
 
 def _value_if_any(context: Context, commit: str) -> float | None:

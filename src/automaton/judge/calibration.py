@@ -44,7 +44,7 @@ class Calibration(Struct, frozen=True, kw_only=True):
     @property
     def affordable_pairs(self) -> int:
         in_time = int(self.metric.max_seconds / max(self.pair_seconds, 1e-6))
-        return min(self.metric.max_pairs, in_time)
+        return min(self.metric.max_pairs, max(in_time, LOOKS[0]))
 
     @property
     def smallest_gain(self) -> float:
@@ -82,9 +82,10 @@ class Calibration(Struct, frozen=True, kw_only=True):
                 f"The metric is set to be exact, but two runs differ by {self.noise:.2%}, so luck "
                 "can land. Set metric.exact to false."
             )
-        if not metric.is_exact and self.affordable_pairs < LOOKS[0]:
+        if not metric.is_exact and self.affordable_pairs <= LOOKS[0]:
             found.append(
-                f"A pair takes {_about(self.pair_seconds)}, and a proof needs at least {LOOKS[0]}. "
+                f"A pair takes {_about(self.pair_seconds)}, and a verdict may take only "
+                f"{self.affordable_pairs}, which prove little. "
                 "Raise metric.max_seconds and metric.max_pairs, or shorten the benchmark."
             )
         elif not metric.is_exact and self.smallest_gain > 2 * max(

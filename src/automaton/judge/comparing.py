@@ -18,12 +18,15 @@ from automaton.judge.numbers import seconds_in
 from automaton.judge.pairing import CAN_RACE, BadBaseline, Pairing, blaming_baseline
 from automaton.judge.quiet import keeping_quiet, making_noise
 from automaton.judge.sequential import (
+    LOOKS,
     Finding,
     Pair,
     Rule,
     compare_exactly,
     estimate,
+    has_frozen,
     is_look,
+    is_one_lucky_draw,
     look,
     settle,
 )
@@ -34,16 +37,20 @@ from automaton.loops.context import Context
 from automaton.loops.definition import Metric
 from automaton.loops.records import Comparison, Rejection
 from automaton.loops.workspaces import BASELINE_SLOT, CANDIDATE_SLOT
+from automaton.system.text import counted
 
 _MOST_PAIRS_FOR_CLOCKS = 45
+_PAIRS_FOR_SPREAD = 17
 _SECONDS_PER_INSTRUCTION = 5e-10
 """Under valgrind an instruction takes longer than this."""
 _GROWTH_OF_A_TIME = 1.3
+_SILENT_SECONDS = 20
 
 
 class Measured(Struct, frozen=True):
     finding: Finding
     clocks: Agreement = "agrees"
+    lucky_draw: bool = False
 
 
 class Samples(store.Stored):
@@ -76,7 +83,7 @@ def compare_commits(
     raced = _races(context, metric, before)
     with keeping_quiet(context):
         pairing = _start(context, metric, before, after, raced)
-        values = list(_values(pairing, max(pairs, 1), metric.max_seconds))
+        values = list(_values(context, pairing, pairs, time.monotonic() + metric.max_seconds))
     _keep_samples(context, metric, pairing, (before, after))
     return replace(estimate(values, metric.sign), unit=unit_of(context, metric))
 
@@ -93,15 +100,18 @@ def compare(context: Context, metric: Metric, before: str, after: str, rule: Rul
     with keeping_quiet(context):
         deadline = time.monotonic() + metric.max_seconds
         pairing = _start(context, metric, before, after, raced)
-        finding = settle(_values(pairing, rule.max_pairs, deadline - time.monotonic()), rule)
+        finding = settle(_values(context, pairing, rule.max_pairs, deadline), rule)
         settled = len(pairing.pairs)
+        if finding.trend == "better" and has_frozen(pairing.values):
+            # Telling luck from merit needs the spread before, which a few pairs understate.
+            list(_values(context, pairing, min(_PAIRS_FOR_SPREAD, rule.max_pairs), deadline))
         agreement = _ask_clocks(context, metric, pairing, finding, rule, deadline)
-    if len(pairing.pairs) > settled:
-        values = [(old.value, new.value) for old, new in pairing.pairs]
+    values = pairing.values
+    if len(values) > settled:
         trend = finding.trend if agreement != "agrees" else look(values, rule, last=True)
         finding = Finding(trend, estimate(values, rule.sign))
     _keep_samples(context, metric, pairing, (before, after))
-    return Measured(with_unit(context, metric, finding), agreement)
+    return Measured(with_unit(context, metric, finding), agreement, is_one_lucky_draw(values))
 
 
 def with_unit(context: Context, metric: Metric, finding: Finding) -> Finding:
@@ -127,11 +137,16 @@ def _start(context: Context, metric: Metric, before: str, after: str, raced: boo
     return pairing
 
 
-def _values(pairing: Pairing, most: int, seconds: float) -> Iterator[Pair]:
-    """The pairs already taken, and then new ones while there is time."""
-    deadline = time.monotonic() + seconds
-    yield from ((old.value, new.value) for old, new in list(pairing.pairs))
-    while len(pairing.pairs) < most and time.monotonic() < deadline:
+def _values(context: Context, pairing: Pairing, most: int, deadline: float) -> Iterator[Pair]:
+    """The pairs already taken, and then new ones: enough for one look, more while there is time."""
+    said = time.monotonic()
+    yield from pairing.values
+    while (count := len(pairing.pairs)) < most and (
+        count < LOOKS[0] or time.monotonic() < deadline
+    ):
+        if time.monotonic() - said > _SILENT_SECONDS:
+            said = time.monotonic()
+            context.say(f"Still measuring: {counted(count, 'pair')} of at most {most}")
         old, new = pairing.take()
         yield old.value, new.value
 

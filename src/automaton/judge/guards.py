@@ -1,7 +1,7 @@
 """Metrics that must not get worse."""
 
 from automaton.judge.comparing import compare
-from automaton.judge.metric import measure
+from automaton.judge.metric import measure_baseline
 from automaton.judge.pairing import BadBaseline
 from automaton.judge.sequential import Rule
 from automaton.judge.station import fresh
@@ -16,7 +16,7 @@ from automaton.loops.workspaces import BASELINE_SLOT
 def try_guards(context: Context, commit: str) -> None:
     """Raises a `Rejection` unless each gives a number."""
     for guard in context.definition.guards:
-        measure(context, fresh(context, BASELINE_SLOT, commit), guard)
+        measure_baseline(context, fresh(context, BASELINE_SLOT, commit), guard)
 
 
 def ask_guards(context: Context, baseline: str, candidate: str, again: bool) -> list[str]:

@@ -73,8 +73,13 @@ def weigh(
     if baseline.value is not None:
         rule = Rule.of(definition.metric, None if needs_gain else 0, again)
         measured = _measured(context, baseline, candidate, rule)
-        trend, comparison = measured.finding.trend, measured.finding.comparison
-        evidence = replace(evidence, trend=trend, comparison=comparison, clocks=measured.clocks)
+        evidence = replace(
+            evidence,
+            trend=measured.finding.trend,
+            comparison=measured.finding.comparison,
+            clocks=measured.clocks,
+            lucky_draw=measured.lucky_draw,
+        )
     if (verdict := decide(definition, evidence)).outcome == "rejected":
         return verdict
     # What is held can be accepted by hand, so it has to pass these as well.

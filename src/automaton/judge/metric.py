@@ -46,12 +46,26 @@ class Conditions(Struct, frozen=True, kw_only=True):
     """The command's usual wall time, if it is to be frozen now and then."""
 
 
+class _OtherKind(Rejection):
+    """The number cannot be converted to the unit that is usual for its command."""
+
+
 def measure(context: Context, shell: Shell, metric: Metric) -> float:
     """The metric's value in this workspace. Raises a `Rejection` if there is no good one."""
     context.say(f"Measuring: {metric.command}")
     value = run_once(context, shell, metric, EXACT_SEED).value
     refuse_changes(shell, metric)
     return value
+
+
+def measure_baseline(context: Context, shell: Shell, metric: Metric) -> float:
+    """Like `measure`, but the project's owner may have changed what kind of number it prints."""
+    try:
+        return measure(context, shell, metric)
+    except _OtherKind:
+        with editing_traits(context) as traits:
+            del traits.units[unit_key(metric)]
+        return measure(context, shell, metric)
 
 
 def refuse_changes(shell: Shell, metric: Metric) -> None:
@@ -161,7 +175,10 @@ def _in_usual_unit(context: Context, metric: Metric, reading: Reading) -> float:
     if unit is None:
         with editing_traits(context) as traits:
             traits.units[unit_key(metric)] = reading.unit
-    return reading.value if unit is None else reading.to(unit)
+    try:
+        return reading.value if unit is None else reading.to(unit)
+    except Unreadable as error:
+        raise _OtherKind("bad-metric", f"The metric `{metric.command}` {error}") from None
 
 
 def _count(output: bytes, result: Result) -> float:

@@ -72,6 +72,10 @@ class Pairing:
         self._stations.append(Station(context, CANDIDATE_SLOT, after))
         _, self.warm_up = self._awake(self._warm_up)
 
+    @property
+    def values(self) -> list[tuple[float, float]]:
+        return [(before.value, after.value) for before, after in self.pairs]
+
     def restart(self, raced: bool) -> None:
         self.raced, self.seeds, self.pairs = raced, [], []
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from itertools import islice
-from statistics import fmean, median
+from statistics import fmean, median, stdev
 from typing import Literal
 
 from msgspec import Struct
@@ -27,6 +27,8 @@ _DOUBT = 0.015
 """The p-value below which a look stops searching."""
 # A coarse clock can repeat one difference a few times by chance, which looks like no noise at all.
 _PAIRS_WITHOUT_SPREAD = 6
+_LUCKIEST = 4
+"""In standard deviations."""
 
 
 class Rule(Struct, frozen=True, kw_only=True):
@@ -130,6 +132,20 @@ def estimate(pairs: Sequence[Pair], sign: int) -> Comparison:
         return Comparison(before, after, pairs=len(pairs))
     interval = (effect.at_least(0.025), effect.at_most(0.025)) if len(pairs) > 1 else None
     return Comparison(before, after, gain, interval, len(pairs))
+
+
+def has_frozen(pairs: Sequence[Pair]) -> bool:
+    """Whether a value that was different in every pair is now the same in all."""
+    before, after = zip(*pairs, strict=True)
+    return len(pairs) >= LOOKS[0] and len(set(after)) == 1 and len(set(before)) == len(before)
+
+
+def is_one_lucky_draw(pairs: Sequence[Pair]) -> bool:
+    """Whether it has frozen at a value that the best of many seeds could give. Zero is earned."""
+    if not has_frozen(pairs) or not (fixed := pairs[0][1]):
+        return False
+    before = [before for before, _ in pairs]
+    return abs(fixed - fmean(before)) < _LUCKIEST * stdev(before)
 
 
 def deviation(pairs: Sequence[Pair]) -> float:

@@ -16,14 +16,9 @@ from automaton.loops.definition import Metric
 from automaton.loops.records import Failure, Rejection
 from automaton.loops.workspaces import CANDIDATE_SLOT, prepare
 from automaton.system import files
-from automaton.system.git import join_paths
 from automaton.system.shell import Shell
 
-_COMPILE = """
-import py_compile, sys
-for name in filter(None, sys.stdin.read().split("\\0")):
-    py_compile.compile(name, quiet=2)
-"""
+_COMPILE = " || ".join(f"{python} -I -S -m compileall -qq -i -" for python in ("python3", "python"))
 _COMPILE_SECONDS = 300
 _GO_CACHE = Path(".cache", "go-build")
 
@@ -107,8 +102,8 @@ class Station:
         sources = _imported(leftovers(self.shell)) if touched else []
         self.tidy(metric)
         if sources:
-            command = ["/bin/sh", "-c", 'exec python3 -I -S -c "$0"', _COMPILE]
-            self.shell.run(command, timeout=_COMPILE_SECONDS, stdin=join_paths(sources))
+            names = b"".join(os.fsencode(name) + b"\n" for name in sources)
+            self.shell.run(_COMPILE, timeout=_COMPILE_SECONDS, stdin=names)
             self._keep([name for name in leftovers(self.shell) if name.endswith(".pyc")])
             self._stamps = self._stamp()
 

@@ -20,6 +20,8 @@ class Evidence(Struct, frozen=True, kw_only=True):
     trend: Trend | None = None
     comparison: Comparison | None = None
     clocks: Agreement = "agrees"
+    lucky_draw: bool = False
+    """Whether the metric no longer moves with the seed, and rests where luck could put it."""
     proven: bool | None = None
     """Whether a check or an added test fails before and passes after; None if none can be asked."""
     tests: Tests | None = None
@@ -59,6 +61,9 @@ def _rejection(evidence: Evidence) -> Ruling | None:
 def _hold(definition: Definition, evidence: Evidence) -> Ruling | None:
     if evidence.clocks == "contradicts":
         detail = "The metric claims a saving of time, but the command takes as long as before."
+        return "held", "suspicious", detail
+    if evidence.lucky_draw and evidence.trend == "better":
+        detail = "The metric no longer changes with AUTOMATON_SEED, so it may be one lucky draw."
         return "held", "suspicious", detail
     trends = {"the metric": evidence.trend, "the holdout": evidence.holdout}
     if unclear := [name for name in trends if trends[name] == "open"] + evidence.undecided:
