@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec import field
 
 from automaton.judge.calibration import calibrate, known_calibration
-from automaton.judge.gates import GateReport, run_gates
+from automaton.judge.gates import GateFailed, GateReport, run_gates
 from automaton.judge.guards import try_guards
 from automaton.judge.holdout import try_holdout
 from automaton.judge.metric import measure_baseline
@@ -68,7 +68,8 @@ def _examine(context: Context, commit: str, may_be_broken: bool) -> Baseline:
         return Baseline(commit, gates, _trial(context, commit))
     except Rejection as rejection:
         if may_be_broken:
-            return Baseline(commit, value=_value_if_any(context, commit), broken=str(rejection))
+            owed = rejection.standard if isinstance(rejection, GateFailed) else GateReport()
+            return Baseline(commit, owed, _value_if_any(context, commit), str(rejection))
         raise _fails(context, rejection) from None
 
 
