@@ -92,6 +92,10 @@ def _agent(definition: Definition) -> list[str | None]:
         " ".join(filter(None, [agent.name or "none yet", agent.model, *agent.args])),
         agent.command if agent.name == "command" else None,
         f"gets the variables {', '.join(agent.env)}" if agent.env else None,
+        f"{definition.candidates} candidates side by side in each iteration"
+        if definition.candidates > 1
+        else None,
+        "research, plans and a critic come first" if definition.strategy == "planned" else None,
         "may run on into paid overage" if agent.overage else None,
     ]
 
@@ -111,7 +115,8 @@ def _other_commands(definition: Definition) -> list[str | None]:
 
 
 def _sealed(definition: Definition, seals: Seals) -> list[str | None]:
-    own = [*seals.scripts, *definition.sealed]
+    named = {pattern.removeprefix("/") for pattern in definition.sealed}
+    own = [*(script for script in seals.scripts if script not in named), *definition.sealed]
     return ["existing tests", *DEFAULT_SEALS, ", ".join(own)]
 
 
