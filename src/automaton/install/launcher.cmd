@@ -1,9 +1,13 @@
 @echo off
 rem Automaton's launcher. It runs the current release, or goes back to the previous one.
 setlocal DisableDelayedExpansion
+rem The console gets its own code page back after the two paths.
+for /f "tokens=2 delims=:." %%p in ('chcp') do set "page=%%p"
 chcp 65001 >nul
 set "AUTOMATON_HOME=@HOME@"
 set "AUTOMATON_LAUNCHER=@LAUNCHER@"
+chcp %page% >nul
+set "previous="
 set "releases=%AUTOMATON_HOME%\releases"
 set /p release=<"%releases%\current"
 if "%release%"=="%AUTOMATON_BROKEN%" goto back

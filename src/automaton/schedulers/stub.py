@@ -13,6 +13,7 @@ from automaton.schedulers.control import put
 from automaton.schedulers.protocol import PROBE
 from automaton.schedulers.rendering import render_unit
 from automaton.schedulers.standing import heartbeat_file, probe_file, trouble_file
+from automaton.system.batch import encode_batch
 from automaton.system.environment import toolchain_variables
 from automaton.system.own_command import own_command
 from automaton.system.secrets import is_secret_name
@@ -66,4 +67,5 @@ def write_stub(loop: Loop, suffix: str, variables: Mapping[str, str]) -> None:
         probe_log=probe_file(loop, "log"),
         probe_end=probe_file(loop, "end"),
     )
-    put(stub_file(loop, suffix), os.fsencode(text), mode=0o700)
+    content = encode_batch(text) if suffix == ".bat" else os.fsencode(text)
+    put(stub_file(loop, suffix), content, mode=0o700)
