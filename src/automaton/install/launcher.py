@@ -7,6 +7,7 @@ from pathlib import Path
 
 from automaton.errors import AutomatonError
 from automaton.install.releases import Installation
+from automaton.system.batch import encode_batch
 from automaton.system.files import write_atomic
 
 _SIGNATURE = b"Automaton's launcher"
@@ -31,6 +32,6 @@ def write_launcher(installation: Installation) -> None:
         text = text.replace(
             word, str(path).replace("%", "%%") if windows else shlex.quote(str(path))
         )
-    content = os.fsencode(text.replace("\n", os.linesep))
+    content = encode_batch(text.replace("\n", "\r\n")) if windows else os.fsencode(text)
     if not installation.launcher.exists() or installation.launcher.read_bytes() != content:
         write_atomic(installation.launcher, content, mode=0o755)

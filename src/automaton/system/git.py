@@ -25,6 +25,7 @@ _INHERITED_FAMILIES = ("GIT_SSH", "GIT_SSL_")
 # Settings of the user's that would hide a change, run a program or write to their git directory.
 _OVERRIDES = (
     "core.sparseCheckout=false",
+    "core.longpaths=true",
     "core.fsmonitor=false",
     "core.splitIndex=false",
     "core.untrackedCache=false",
