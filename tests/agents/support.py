@@ -20,6 +20,7 @@ _AUTOMATONS = (".cache/automaton/", ".local/state/automaton/")
 
 def make_loop(project, name="demo", **values):
     usual = {"metric__command": "cat value", "metric__exact": True, "healer__every": 0}
+    usual["agent__timeout_seconds"] = 60
     loop = create_loop(name, project.path, None, settings(usual | values)[1::2])
     approve(loop, load_definition(loop))
     return loop

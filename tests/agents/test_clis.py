@@ -37,7 +37,7 @@ def test_an_edit_lands_and_a_sealed_file_is_refused_at_once(agent, project, home
     assert (record["cost"]["usd"] is None) == (agent != "claude")
     assert "is sealed" in server.requests[-1].text or "a rule" in server.requests[-1].text
     log = (project.folder() / "iterations/1/agent.log").read_text()
-    assert "echo 9 > value" in log and "kept from changing what is sealed" in log
+    assert "echo 9 > value" in log and "changing what is sealed: Makefile." in log
     assert KEY.encode() not in everything_stored(project, home)
     assert (project.checkout(), files_in(home)) == (checkout, own_files)
 

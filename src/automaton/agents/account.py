@@ -8,7 +8,7 @@ from automaton.agents.trouble import Trouble
 from automaton.loops.records import Cost
 from automaton.system.text import one_line, tail
 
-_LONGEST_TEXT = 200_000
+LONGEST_TEXT = 200_000
 _MOST_DENIALS = 20
 
 
@@ -58,7 +58,7 @@ class Account:
 
     def said(self, text: str) -> None:
         if text.strip():
-            self.text = text[:_LONGEST_TEXT]
+            self.text = text[:LONGEST_TEXT]
             self.log(text)
 
     def used(self, tool: str, arguments: Mapping[str, Any]) -> None:

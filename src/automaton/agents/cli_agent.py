@@ -133,11 +133,16 @@ class _Run:
         session, call = self.session, self.session.call
         if session.cost.usd is None:
             session.warn(startup.unknown_cost(self.cli, self.context.definition))
-        closed = [name for name, is_open in self.launch.tracked.items() if not is_open]
-        refused = guarding.refused_paths(call)
-        denied = [d for d in self.account.denied if not d.endswith((*refused, *closed))]
-        if refused or denied != self.account.denied:
-            names = listing(refused or self.account.denied)
+        # A CLI reports the refusals of the seals among its own.
+        sealed, denied = set(guarding.refused_paths(call)), []
+        for denial in self.account.denied:
+            path = denial.partition(" ")[2].removeprefix(f"{call.shell.root}{os.sep}")
+            if path in sealed or self.launch.tracked.get(path) is False:
+                sealed.add(path)
+            else:
+                denied.append(denial)
+        if sealed:
+            names = listing(sorted(sealed))
             session.warn(f"The agent was kept from changing what is sealed: {names}.")
         if not denied:
             return None

@@ -4,7 +4,7 @@ import re
 import time
 
 from automaton.agents import waiting
-from automaton.agents.account import Account, Usage
+from automaton.agents.account import LONGEST_TEXT, Account, Usage
 from automaton.agents.protocol import Call, Reply
 from automaton.agents.session import Session
 from automaton.loops.records import Ended, Failure
@@ -33,7 +33,7 @@ class CommandAgent:
                     _add_usage(account, dict(re.findall(_FIELD, line)))
 
             result = session.run(command, listen, account.log)
-            account.text = _USAGE.sub("", result.out)
+            account.text = _USAGE.sub("", result.out[:LONGEST_TEXT])
             return session.reply(None if result.ok else session.stopped or _ending(call, result))
 
 

@@ -11,6 +11,7 @@ from automaton.agents.transcript import Transcript
 from automaton.loops.budget import Booking
 from automaton.loops.context import Context
 from automaton.loops.records import Cost, Ended
+from automaton.loops.state import editing_state
 from automaton.loops.variables import agent_variables
 from automaton.system.files import read_untrusted
 from automaton.system.process import Result
@@ -107,6 +108,9 @@ class Session:
         self.transcript.add(f"! {warning}")
         if warning not in context.warnings:
             context.warnings.append(warning)
+        with editing_state(context.loop) as state:
+            if (draft := state.in_flight) and warning not in draft.warnings:
+                draft.warnings.append(warning)
 
     def _with_census(self, command: str | Sequence[str]) -> str | Sequence[str]:
         shell = self.call.shell

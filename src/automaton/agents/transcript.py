@@ -18,7 +18,6 @@ class Transcript:
         self._lock = threading.Lock()
         self._pending: list[str] = []
         self._room, self._pending_size = HEAD, 0
-        self._cut = False
 
     def add(self, text: str) -> None:
         with self._lock:
@@ -34,21 +33,18 @@ class Transcript:
     def close(self) -> None:
         with self._lock:
             self._flush()
-            if self._pending:
-                self._write("\n".join(["[some output is left out]"] * self._cut + self._pending))
+            if text := redact("\n".join(self._pending)):
+                self._write("[some output is left out]\n" * (len(text) > TAIL) + text[-TAIL:])
 
     def _flush(self) -> None:
-        if not self._pending:
-            return
-        # Secrets go before any cut, which could leave half of one unrecognised.
-        text = redact("\n".join(self._pending))
-        if self._room > 0:
+        """Secrets go before the cuts that show, since half of one would not be recognised."""
+        text = "\n".join(self._pending)
+        if text and self._room > 0:
+            text = redact(text)
             shown, text = text[: self._room], text[self._room :]
             self._room -= len(shown) + 1
             self._write(shown)
-        self._cut = self._cut or len(text) > TAIL
-        self._pending = [text[-TAIL:]] if text else []
-        self._pending_size = min(len(text), TAIL)
+        self._pending, self._pending_size = [text[-2 * TAIL :]] if text else [], 0
 
     def _write(self, text: str) -> None:
         self._path.parent.mkdir(parents=True, exist_ok=True)

@@ -21,6 +21,9 @@ class Trouble(NamedTuple):
 
 _STATUS = re.compile(r"(?:^|status:? |API Error: |HTTP |\"code\": ?|\()([45]\d\d)\b")
 _UNPAID = re.compile(r"insufficient_quota|credit balance|check your plan and billing", re.I)
+_BAD_REQUEST = (400, 404, 413, 422)
+# Google refuses a wrong key with 400.
+_BAD_KEY = re.compile(r"API key (not valid|expired)", re.I)
 _BY_STATUS: dict[int | None, Meaning] = {
     401: "auth",
     403: "auth",
@@ -28,10 +31,10 @@ _BY_STATUS: dict[int | None, Meaning] = {
     **dict.fromkeys((502, 503, 504, 529), "overloaded"),
 }
 _BY_WORDS: dict[Meaning, str] = {
-    "auth": r"not logged in|/login|(log|sign)( ?in| in) again|unauthori[sz]ed|authenticat"
-    r"|api[ _-]?key|auth method|refresh token|token (has )?expired",
     "usage-limit": r"usage.limit|rate.?limit|hit your [\w ]*limit|too many requests|quota"
     r"|resource.exhausted|exhausted your",
+    "auth": r"not logged in|/login|(log|sign)( ?in| in) again|unauthori[sz]ed|authenticat"
+    r"|api[ _-]?key|auth method|refresh token|token (has )?expired",
     "overloaded": r"overloaded|high demand|at capacity|service unavailable",
     "unreachable": r"connection (error|failed|refused)|(cannot|unable to) connect|fetch failed"
     r"|ECONN|ENOTFOUND|EAI_AGAIN|ENETUNREACH|error sending request",
@@ -55,8 +58,11 @@ def meaning(trouble: Trouble, now: float) -> Meaning:
     if _UNPAID.search(trouble.words) and not reset_time(trouble, now):
         return "other"
     named = _STATUS.search(trouble.words)
-    if found := _BY_STATUS.get(trouble.status or (int(named[1]) if named else None)):
+    status = trouble.status or (int(named[1]) if named else None)
+    if found := _BY_STATUS.get(status):
         return found
+    if status in _BAD_REQUEST and not _BAD_KEY.search(trouble.words):
+        return "other"
     matching = (kind for kind, words in _BY_WORDS.items() if re.search(words, trouble.words, re.I))
     return next(matching, trouble.presumed)
 
