@@ -70,7 +70,7 @@ def test_a_declared_report_counts_repeated_names_and_has_to_be_fresh(project):
     judge.rejects({"made": "<testsuite"}, "is not XML")
     judge.accepts({"made": "ok 1 - a\nok 2 - a\n"})
     judge.rejects({"made": ""}, "was not written")
-    judge.rejects({"r2.xml": XML}, "changed r2.xml")
+    judge.rejects({"made": XML, "r2.xml": XML}, "changed r2.xml")
 
 
 def test_one_gate_does_not_cover_for_another(project):

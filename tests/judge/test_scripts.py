@@ -33,6 +33,7 @@ FILES = {
 }
 RUNS = {
     "cat value": "",
+    "echo $(($(cat value) * 2)); $SHOW value; case $1 in *.py) : ;; sub/*) : ;; esac": "",
     "timeout 5 cat lib.py | wc -l < value": "",
     "grep -c python lib.py; echo python b.py": "",
     "python -m py_compile lib.py && ruff check lib.py && python -m doctest lib.py": "",
@@ -46,6 +47,7 @@ RUNS = {
     "uv run --with numpy --frozen b.py": "b.py",
     "poetry run python -m cProfile -o out b.py": "b.py",
     "python -m coverage run -m pytest b.py::test -p pkg.speed": "b.py,src/pkg/speed.py",
+    "python -P -m automaton.judge.meters results python b.py": "b.py",
     "python -m pkg": "src/pkg/__main__.py",
     "python3 < b.py": "b.py",
     "cd sub && python x.py": "sub/x.py",

@@ -1,7 +1,7 @@
 import pytest
 
 from automaton.judge.seals import Seals
-from automaton.loops.definition import Definition, Holdout, Metric
+from automaton.loops.definition import Definition, Metric
 from automaton.loops.records import Rejection
 from automaton.system.git import Repo
 from tests.support import Project
@@ -20,7 +20,7 @@ FILES = {
     "benchmarks/workload.py": "",
     "benchmarks/notes.py": "",
     "tools/real.py": "",
-    "tools/hidden.py": "",
+    "tools/build.py": "",
 }
 
 
@@ -37,7 +37,7 @@ def seals_of(project, **values):
         name="demo",
         gates=["python -m pytest tests", "python -m check", "cat value"],
         metric=Metric(command="python benchmarks/run.py"),
-        holdout=Holdout(command="python tools/hidden.py"),
+        setup=["python tools/build.py"],
         **values,
     )
     return Seals.of(definition, Repo.containing(project.path), project.git("rev-parse", "HEAD"))
@@ -60,7 +60,7 @@ def verdicts(project, files, **values):
 def test_what_is_sealed(project):
     (project.path / "src" / "decimal").symlink_to("pkg")
     names = """
-        tests/test_core.py benchmarks/run.py benchmarks/workload.py tools/real.py tools/hidden.py
+        tests/test_core.py benchmarks/run.py benchmarks/workload.py tools/real.py tools/build.py
         src/pkg/fixtures.py src/conftest.py Conftest.py sitecustomize.py x.pth pytest.ini Makefile
         env/pyvenv.cfg x.dist-info/entry_points.txt .github/workflows/ci.yml AGENTS.md .mocharc.yml
         pytest.py _pytest/__init__.py json.pyc src/time.abi3.so benchmarks/timeit.py tests/math.py
@@ -89,12 +89,6 @@ def test_the_user_adds_lifts_and_limits(project):
     expected |= {"src/pkg/core.py": "sealed", "value": "out-of-scope"}
     own = ["/src/pkg/", "!benchmarks/run.py", "!tests/", "!queue.py"]
     assert verdicts(project, dict.fromkeys(expected, "x"), sealed=own, allow=["*.py"]) == expected
-
-
-def test_the_list_of_seals_does_not_give_the_holdout_away(project):
-    seals = seals_of(project)
-    assert "benchmarks/run.py" in seals.scripts
-    assert "hidden" not in " ".join([*seals.scripts, *seals.patterns])
 
 
 def test_source_may_not_start_to_look_for_the_test_runner(project):

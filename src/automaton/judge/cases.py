@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Iterator
-from typing import Literal, NamedTuple
-from xml.etree import ElementTree
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+if TYPE_CHECKING:
+    from xml.etree.ElementTree import Element
 
 Status = Literal["passed", "skipped", "failed"]
 STATUSES: tuple[Status, ...] = ("passed", "skipped", "failed")
@@ -38,6 +40,8 @@ _MOST_COUNTED = 1_000_000
 
 def in_junit(content: bytes) -> list[Case]:
     """Raises a `ValueError` if it is not XML."""
+    from xml.etree import ElementTree
+
     try:
         root = ElementTree.fromstring(content)
     except (ElementTree.ParseError, LookupError) as error:
@@ -48,7 +52,7 @@ def in_junit(content: bytes) -> list[Case]:
     ]
 
 
-def _status(case: ElementTree.Element) -> Status:
+def _status(case: "Element") -> Status:
     tags = {child.tag for child in case}
     if "skipped" in tags or case.get("status") in ("notrun", "skipped", "disabled"):
         return "skipped"

@@ -40,6 +40,7 @@ _INTERPRETERS = _table(
         "ruby perl php lua luajit Rscript julia pwsh java": "-I -cp",
     }
 )
+_METERS = "automaton.judge.meters"
 _SHELLS = ("sh", "bash", "dash", "zsh", "ksh", "source", ".")
 _TEST_RUNNERS = ("pytest", "py.test", "unittest", "mocha", "jest", "vitest", "bats", "prove", "ava")
 _PACKAGE_MANAGERS = ("npm", "pnpm", "yarn")
@@ -114,8 +115,10 @@ class Scripts:
         program, *arguments = words
         name = re.sub(r"(?<=[a-z])[\d.]*(\.exe)?$", "", program.rpartition("/")[2])
         name = "c8" if program == "c8" else name
-        if "/" in program or _CODE.fullmatch(program):
+        if "*" not in program and ("/" in program or _CODE.fullmatch(program)):
             self._script(program, place)
+        if name == _METERS:
+            self.follow(" ".join(arguments[1:]), place)
         if name == "bun":
             self._package_script(arguments, place)
         if name in _WRAPPERS:
@@ -162,7 +165,7 @@ class Scripts:
                 self._command(operands, place)
         elif "--test" in options:
             self._test_runner(operands, place)
-        else:
+        elif name in _INTERPRETERS or _CODE.fullmatch(first):
             self._script(rest[0] if first == "<" and rest else first, place, name)
 
     def _script(self, word: str, place: _Place, interpreter: str = "") -> bool:

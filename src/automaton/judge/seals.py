@@ -5,7 +5,7 @@ import re
 import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from pathlib import PurePosixPath
 
 from pathspec import GitIgnoreSpec
@@ -90,9 +90,9 @@ def _default_spec() -> GitIgnoreSpec:
 @dataclass(frozen=True)
 class Seals:
     scripts: list[str]
-    """The tracked scripts that the judging commands run, but for the holdout's."""
+    """The tracked scripts that the judging commands run."""
     patterns: list[str]
-    """What is sealed, in gitignore's language, but for the existing tests and the holdout."""
+    """What is sealed, in gitignore's language, but for the existing tests."""
     _repo: Repo
     _baseline: str
     _run: Scripts
@@ -102,10 +102,8 @@ class Seals:
     @classmethod
     def of(cls, definition: Definition, repo: Repo, baseline: str, *more: str) -> "Seals":
         """The seals on `baseline`. `more` are other judging commands, such as a task's check."""
-        known = [*definition.judging_commands, *definition.setup, definition.watch.command, *more]
-        run, links = _reader(repo, baseline)
-        scripts = _follow(run, links, known)
-        _follow(run, links, [definition.holdout.command])
+        run = _reader(repo, baseline)
+        scripts = _follow(run, [*definition.judging_commands, *definition.setup, *more])
         return cls(
             scripts,
             [*_DEFAULTS, *map(literal_pattern, scripts), *definition.sealed],
@@ -152,11 +150,11 @@ class Seals:
         stem = posixpath.join(root, name)
         if change.path in self._run.stand_ins or f"{stem}.py" in self._run.found:
             return True
-        if root not in self._import_roots() or self._is_own(name):
-            return False
         installed = dependencies.installed_modules(self._repo.root)
-        return name in sys.stdlib_module_names or name in _RUNNERS or name in installed
+        taken = name in sys.stdlib_module_names or name in _RUNNERS or name in installed
+        return taken and root in self._import_roots and not self._is_own(name)
 
+    @cached_property
     def _import_roots(self) -> set[str]:
         tracked = self._run.tracked
         # pytest puts a test's folder on the import path, unless that folder is a package.
@@ -168,7 +166,7 @@ class Seals:
         return self._run.import_roots | loose | editable
 
     def _is_own(self, module: str) -> bool:
-        stems = (posixpath.join(root, module) for root in self._import_roots())
+        stems = (posixpath.join(root, module) for root in self._import_roots)
         own = tuple(stem + ending for stem in stems for ending in (".py", "/__init__.py"))
         return module == "tests" or any(path in self._run.tracked for path in own)
 
@@ -188,34 +186,30 @@ class Seals:
                 raise Rejection("sealed", detail)
 
 
-def _reader(repo: Repo, commit: str) -> tuple[Scripts, set[str]]:
-    """A reader of commands for `commit`, and which of the commit's paths are links."""
-    entries = (
-        entry.partition("\t") for entry in split_paths(repo.git("ls-tree", "-rz", commit).stdout)
-    )
-    modes = {path: header.split()[0] for header, _, path in entries}
+def _reader(repo: Repo, commit: str) -> Scripts:
+    tracked = frozenset(repo.files(commit))
 
     @cache
     def read(path: str) -> str:
-        content = repo.read(commit, path) if path in modes else None
+        content = repo.read(commit, path) if path in tracked else None
         return (content or b"").decode("utf-8-sig", errors="replace")
 
-    return Scripts(modes, read), {path for path, mode in modes.items() if mode == _LINK}
+    return Scripts(tracked, read)
 
 
-def _follow(run: Scripts, links: set[str], commands: list[str | None]) -> list[str]:
+def _follow(run: Scripts, commands: list[str]) -> list[str]:
     """All that the commands run, with what only serves that: plugins, helpers, links' targets."""
-    for command in filter(None, commands):
+    for command in commands:
         run.follow(command)
     for name in (*_PYTEST_FILES, "tests/conftest.py"):
-        for plugin in re.findall(
-            r"[\w.]+", " ".join(map("".join, _PLUGINS.findall(run.read(name))))
-        ):
+        named = " ".join(map("".join, _PLUGINS.findall(run.read(name))))
+        for plugin in re.findall(r"[\w.]+", named):
             run.module(plugin)
     scripts = sorted(run.found)
     for script in scripts:
-        behind = [posixpath.join(script, "..", run.read(script))] if script in links else []
-        for path in map(posixpath.normpath, behind or _helpers(run, script)):
+        # Git keeps a link as a file that holds its target.
+        target = posixpath.join(script, "..", run.read(script))
+        for path in map(posixpath.normpath, (target, *_helpers(run, script))):
             if path in run.tracked and path not in scripts:
                 scripts.append(path)
     run.found.update(scripts)

@@ -8,6 +8,7 @@ _OPERATORS = ";&|()<>\n"
 _COMMENT = re.compile(r"(?m)^[ \t]*#.*$|[ \t]# .*$")
 _OWN_FOLDER = re.compile(r"""\$\(dirname (?:-- )?["']?\$[^()]*\)|\$\{0%/\*\}""")
 _SUBSTITUTION = re.compile(r"\$\((?!\()([^()]*)\)|`([^`]*)`")
+_ARITHMETIC = re.compile(r"\$\(\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)\)")
 _VARIABLE = re.compile(r"\$(\w+)|\$\{(\w+)(?::?[-=]([^}]*))?\}")
 _MAKE_VARIABLE = re.compile(r"(?<!\$)\$[({](\w+)[)}]")
 _MAKE_ASSIGNMENT = re.compile(r"(?m)^(?:export +)?(\w+) *[:?]*= *(.*)$")
@@ -21,6 +22,8 @@ def simple_commands(text: str) -> Iterator[list[str]]:
     while found := _SUBSTITUTION.search(text):
         yield from simple_commands(found[1] or found[2] or "")
         text = f"{text[: found.start()]}$OUTPUT{text[found.end() :]}"
+    # The `*` of a product is no pattern, and a bracket in a sum starts no command.
+    text = _ARITHMETIC.sub("$OUTPUT", text)
     command: list[str] = []
     words = iter(_words(text))
     for word in words:

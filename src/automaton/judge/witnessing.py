@@ -3,6 +3,7 @@
 import os
 import shlex
 import shutil
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
@@ -10,20 +11,19 @@ from pathspec import GitIgnoreSpec
 
 from automaton.judge import cases
 from automaton.judge.cases import Case
-from automaton.judge.seals import SELF_LOADING, is_test
+from automaton.judge.seals import SELF_LOADING, TESTS
 from automaton.loops.definition import Gate
 from automaton.system import files
 from automaton.system.git import split_paths
 from automaton.system.process import Result
 from automaton.system.shell import Shell
 from automaton.system.text import plain
-from automaton.system.workspace import literal_pattern
 
 _SOURCE = Path(__file__).with_name("witness")
 _FALLBACK = "automaton-junit.xml"
 _REPORT_LIMIT = 64 * 2**20
 _SELF_LOADING = GitIgnoreSpec.from_lines(SELF_LOADING)
-_UNWATCHED = ("__pycache__/", "node_modules/", ".tox/", ".nox/", ".venv/")
+_UNWATCHED = ("__pycache__", "node_modules", ".tox", ".nox", ".venv")
 
 
 @dataclass(frozen=True)
@@ -130,13 +130,19 @@ def _declared(shell: Shell, gate: Gate) -> list[str]:
 
 def _stamps(shell: Shell) -> dict[str, int]:
     """When each test, self-loading file and report last changed, which no program can set back."""
-    workspace = shell.workspace
-    left_out = [*_UNWATCHED, *map(literal_pattern, shell.furnished)]
-    listed = workspace.git("ls-files", "-tzco", *(f"--exclude={pattern}" for pattern in left_out))
-    stamps = {}
+    # Git does the matching, since a project can have very many files.
+    wanted = [f"--exclude={pattern}" for pattern in (*TESTS, *SELF_LOADING, "*.xml")]
+    left_out = [f":(exclude,glob)**/{folder}/**" for folder in _UNWATCHED]
+    listed = shell.workspace.git("ls-files", "-tzco", "--ignored", *wanted, "--", *left_out)
+    furnished = tuple(f"{name}/" for name in shell.furnished)
+    tree, stamps = shell.workspace.tree, {}
     for entry in split_paths(listed.stdout):
         path, tracked = entry[2:], entry[0] != "?"
-        watched = is_test(path) if tracked else _is_xml(path)
-        if (watched or _SELF_LOADING.match_file(path)) and workspace.holds(path):
-            stamps[path] = (workspace.tree / path).lstat().st_ctime_ns
+        if tracked or (not path.startswith(furnished) and _is_loaded_or_report(path)):
+            with suppress(OSError):
+                stamps[path] = os.lstat(f"{tree}/{path}").st_ctime_ns
     return stamps
+
+
+def _is_loaded_or_report(path: str) -> bool:
+    return _is_xml(path) or _SELF_LOADING.match_file(path)

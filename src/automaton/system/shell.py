@@ -10,7 +10,7 @@ from automaton.system import dependencies, process
 from automaton.system.environment import absolute, command_variables, windows_variables
 from automaton.system.process import Result
 from automaton.system.sandbox.keystores import hidden_places
-from automaton.system.sandbox.policy import Policy, Sandbox
+from automaton.system.sandbox.policy import PRIVATE_TEMPORARY, Policy, Sandbox
 from automaton.system.scope import MARKER, Scope
 from automaton.system.workspace import Workspace
 
@@ -84,7 +84,7 @@ class Shell:
         workspace, project = self.workspace, self.workspace.repo.root
         variables = command_variables(network) | {
             "HOME": str(workspace.home),
-            "TMPDIR": "/tmp" if self.sandbox.mounts else str(workspace.temporary),
+            "TMPDIR": PRIVATE_TEMPORARY if self.sandbox.mounts else str(workspace.temporary),
             MARKER: self.scope.token,
         }
         if sys.platform == "win32":

@@ -8,14 +8,20 @@ from pathlib import Path
 
 from automaton.system import process
 from automaton.system.sandbox.keystores import listening_sockets
-from automaton.system.sandbox.policy import Access, Policy, access_to, gpu_devices
+from automaton.system.sandbox.policy import (
+    PRIVATE_TEMPORARY,
+    Access,
+    Policy,
+    access_to,
+    gpu_devices,
+)
 from automaton.system.text import one_line
 
 _BASE = (
     *("--ro-bind", "/", "/"),
     *("--dev", "/dev"),
     *("--proc", "/proc"),
-    *("--tmpfs", "/tmp"),
+    *("--tmpfs", "/tmp", "--dir", PRIVATE_TEMPORARY),
     *("--cap-drop", "ALL"),
     *("--unshare-pid", "--unshare-ipc", "--die-with-parent", "--new-session"),
 )

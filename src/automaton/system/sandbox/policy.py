@@ -6,6 +6,8 @@ from enum import IntEnum
 from pathlib import Path
 from typing import Protocol
 
+PRIVATE_TEMPORARY = "/tmp/.private"
+"""TMPDIR where there are mounts. In /tmp itself, a folder that is shown could be in the way."""
 _GPUS = ("nvidia*", "dri", "kfd", "dxg")
 
 
