@@ -4,13 +4,14 @@ A seeded simulation of the measurements, decided by the code that decides in a t
 Usage: python -m benchmarks.false_landings [ITERATIONS]
 """
 
+import math
 import random
 import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
-from automaton.engine.heats import run_heats
+from automaton.engine.heats import first_pairs, run_heats
 from automaton.engine.ranking import ends_the_finals, merit
 from automaton.judge.sequential import Rule, estimate, settle
 from automaton.judge.verdict import Evidence, decide
@@ -35,7 +36,8 @@ def iteration(
         heats = (estimate(list(islice(pairs(index), count)), metric.sign) for index in indexes)
         return [merit(heat, metric.sign) for heat in heats]
 
-    for index, _, _ in run_heats(range(len(gains)), race, metric.max_pairs):
+    first = first_pairs(noise * math.sqrt(2), metric.resolution)
+    for index, _, _ in run_heats(range(len(gains)), race, first):
         # What stays inconclusive is measured once more on a later tick, and may land then.
         for again in (False, True):
             found = settle(pairs(index), Rule.of(metric, again=again))

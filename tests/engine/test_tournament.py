@@ -111,7 +111,7 @@ def test_on_a_noisy_metric_losers_drop_out_and_the_winner_is_measured_afresh(pro
         ("rejected", "bad-metric"),
     ]
     pairs = [known["verdict"]["metric"]["pairs"] for known in record["candidates"][:3]]
-    assert (pairs[0], pairs[2]) == (6, 3)
+    assert pairs[0] == 2 * pairs[2]
 
 
 def test_when_the_leader_fails_the_holdout_the_next_gets_the_final(project):

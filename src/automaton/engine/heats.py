@@ -4,10 +4,11 @@ Heats only choose who gets the final. The best of many looks better than it is, 
 numbers counts toward a landing: the final measures afresh, and only one candidate's luck is tried.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-FIRST_PAIRS = 3
+_FEWEST_PAIRS, _MOST_PAIRS = 3, 9
 
 Race = Callable[[Sequence[int], int], Sequence[float | None]]
 """Given candidates and a number of pairs, each one's gain, or None where it has dropped out."""
@@ -19,12 +20,25 @@ class Standing(NamedTuple):
     pairs: int = 0
 
 
-def run_heats(numbers: Sequence[int], race: Race, most_pairs: int) -> list[Standing]:
-    """The candidates, best first. Each heat drops the worse half and doubles the pairs."""
+def first_pairs(noise: float, resolution: float) -> int:
+    """Enough for the first heat's error to be about the smallest gain that is worth finding."""
+    return max(_FEWEST_PAIRS, math.ceil(min((noise / resolution) ** 2, _MOST_PAIRS)))
+
+
+def run_heats(
+    numbers: Sequence[int], race: Race, pairs: int, affordable: float = math.inf
+) -> list[Standing]:
+    """The candidates, best first. Each heat drops the worse half and doubles the pairs.
+
+    The heats share the `affordable` pairs evenly, but no candidate is dropped unmeasured.
+    """
     field = [Standing(number) for number in numbers]
     dropped: list[Standing] = []
-    pairs = min(FIRST_PAIRS, most_pairs)
     while len(field) > 1:
+        share = affordable / math.ceil(math.log2(len(field))) / len(field)
+        # Each candidate's warm-up costs one pair more.
+        pairs = max(1, int(min(pairs, share - 1)))
+        affordable -= (pairs + 1) * len(field)
         gains = race([standing.number for standing in field], pairs)
         field = [
             Standing(number, (old * done + gain * pairs) / (done + pairs), done + pairs)
@@ -34,5 +48,5 @@ def run_heats(numbers: Sequence[int], race: Race, most_pairs: int) -> list[Stand
         field.sort(key=lambda standing: -standing.gain)
         half = (len(field) + 1) // 2
         field, dropped = field[:half], field[half:] + dropped
-        pairs = min(2 * pairs, most_pairs)
+        pairs *= 2
     return field + dropped

@@ -1,5 +1,7 @@
 """Finding an iteration's best candidate."""
 
+import math
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
@@ -10,10 +12,11 @@ from automaton.engine import journal, runners_up
 from automaton.engine.arena import Arena, ThisMachine
 from automaton.engine.brief import Brief
 from automaton.engine.candidate import UNJUDGED
-from automaton.engine.heats import run_heats
+from automaton.engine.heats import first_pairs, run_heats
 from automaton.engine.ranking import dropped, ends_the_finals, has_passed, merit, outranked, rank
 from automaton.engine.steering import Entry, branch_out, steer, stepping_stones
 from automaton.engine.vetting import settle
+from automaton.judge.calibration import known_calibration
 from automaton.judge.judging import Qualified
 from automaton.loops.context import Context
 from automaton.loops.log import history
@@ -133,7 +136,7 @@ def _heats_and_finals(
         return [None if isinstance(result, Verdict) else merit(result, sign) for result in results]
 
     decided = None
-    for number, _, _ in run_heats(list(field), race, context.definition.metric.max_pairs):
+    for number, _, _ in run_heats(list(field), race, *_heat_sizes(context)):
         if decided is None:
             field[number] = arena.measure(field[number])
             decided = number if ends_the_finals(field[number].verdict) else None
@@ -142,3 +145,12 @@ def _heats_and_finals(
         field[number] = dropped(field[number], seen[number], decided)
         journal.note(context.loop, field[number])
     return list(field.values())
+
+
+def _heat_sizes(context: Context) -> tuple[int, float]:
+    """The first heat's pairs, and how many fit in the half of the time that the final leaves."""
+    metric, known = context.definition.metric, known_calibration(context)
+    pairs = min(first_pairs(known.noise if known else 0, metric.resolution), metric.max_pairs)
+    if not known or not known.pair_seconds:
+        return pairs, math.inf
+    return pairs, (context.scope.deadline - time.monotonic()) / 2 / known.pair_seconds
