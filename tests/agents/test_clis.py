@@ -1,5 +1,6 @@
 """The real CLIs, in the sandbox, against the model server. All but claude and codex need --slow."""
 
+import json
 import time
 
 import pytest
@@ -8,7 +9,7 @@ from automaton.loops.budget import spent_today
 from automaton.loops.loop import Loop
 from automaton.loops.state import load_state
 from tests.agents.model_server import KEY, Hang, ModelServer, Refuse, Run, Say, Tool, Write
-from tests.agents.support import everything_stored, files_in, make_loop
+from tests.agents.support import everything_stored, files_in, make_loop, stand_in
 
 pytestmark = pytest.mark.usefixtures("sandboxed")
 OTHERS = [pytest.param(name, marks=pytest.mark.slow) for name in ("pi", "opencode", "gemini")]
@@ -74,3 +75,68 @@ def test_a_cap_ends_a_call_in_its_course_and_the_call_counts(agent, project):
     spent = spent_today(Loop("demo", project.path), time.time())
     assert (spent.usd, spent.tokens, spent.calls) == (pytest.approx(0.1501), 51_010, 1)
     assert project.landed("value") == "10"
+
+
+def test_claude_runs_nothing_in_the_background(project):
+    background = Tool("Bash", {"command": "echo 1 > value; sleep 605", "run_in_background": True})
+    script = [background, Run("echo 9 > value"), Say("Lower the value")]
+    with ModelServer("claude", script) as server:
+        make_loop(project, **server.settings)
+        assert server.tick(project)["outcome"] == "landed"
+    assert "run_in_background" not in json.dumps(server.requests[0].body["tools"])
+    assert '"is_error": true' in json.dumps(server.requests[1].body["messages"])
+
+
+def test_codex_names_the_command_that_it_abandoned(project):
+    started = {"cmd": "sleep 606", "login": False, "yield_time_ms": 250}
+    script = [Run("echo 9 > value"), Tool("exec_command", started), Say("Lower the value")]
+    with ModelServer("codex", script) as server:
+        make_loop(project, **server.settings)
+        record = server.tick(project)
+    assert record["outcome"] == "landed" and "sleep 606" in record["warnings"][-1], record
+
+
+@pytest.mark.parametrize("overage", [False, True])
+def test_claudes_subscription_waits_for_its_reset(project, home, overage):
+    reset = int(time.time()) + 7200
+    facts = {"status": "rejected", "reset": reset, "representative-claim": "five_hour"}
+    facts["overage-status"] = "allowed" if overage else "rejected"
+    headers = {f"anthropic-ratelimit-unified-{name}": value for name, value in facts.items()}
+    paid = [Run("echo 9 > value", headers=headers), Hang()]
+    with ModelServer("claude", paid if overage else [Refuse(429, "No", headers=headers)]) as server:
+        login = {"accessToken": KEY, "refreshToken": KEY, "expiresAt": (reset + 9000) * 1000}
+        login |= {"scopes": ["user:inference"], "subscriptionType": "max"}
+        (home / ".claude/.credentials.json").write_text(json.dumps({"claudeAiOauth": login}))
+        loop = make_loop(project, **server.settings | {"agent__env": ["ANTHROPIC_BASE_URL"]})
+        record = server.tick(project)
+    assert f"Bearer {KEY}" in server.requests[0].headers.values()
+    assert (record["outcome"], record["reason"]) == ("skipped", "usage-limit"), record
+    assert (load_state(loop).wait_until, "overage=true" in record["detail"]) == (reset, overage)
+
+
+def test_codexs_subscription_waits_for_its_reset(project):
+    reset = int(time.time()) + 3 * 86400
+    limit = Refuse(429, "No", {"type": "usage_limit_reached", "code": None, "resets_at": reset})
+    with ModelServer("codex", [limit]) as server:
+        loop = make_loop(project, **server.settings)
+        record = server.tick(project)
+    assert record["reason"] == "usage-limit", record
+    assert reset <= load_state(loop).wait_until < reset + 60
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("agent", ["claude", "codex"])
+def test_an_edit_lands_under_landlock(agent, project):
+    stand_in("exit 1", "bwrap")
+    with ModelServer(agent, [Run("echo 9 > value"), Say("Lower the value")]) as server:
+        make_loop(project, **server.settings, sandbox__mode="required")
+        record = server.tick(project)
+    assert record["outcome"] == "landed", record
+
+
+def test_claude_stops_at_what_is_left_of_the_days_money(project):
+    with ModelServer("claude", [Run("echo 9 > value", output=20_000)]) as server:
+        loop = make_loop(project, **server.settings, limits__usd_per_day=0.01)
+        record = server.tick(project)
+    assert (record["reason"], len(server.requests)) == ("budget", 1), record
+    assert spent_today(loop, time.time()).usd == record["cost"]["usd"] > 0.01

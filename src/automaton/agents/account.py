@@ -94,7 +94,7 @@ class Account:
             return Cost(self.usd)
         if prices:
             return Cost(round(usage.price(prices), 9), sum(usage))
-        return Cost(self.usd, sum(usage))
+        return Cost(self.usd and round(self.usd, 9), sum(usage))
 
 
 def describe_tool(tool: str, arguments: Mapping[str, Any]) -> str:

@@ -18,7 +18,7 @@ _LAST_COMMA = re.compile(rf"{_STRING}|,(?=\s*[}}\]])")
 
 
 class Home(ExitStack):
-    """Leaving it hands any renewed login back, and removes the copies."""
+    """Leaving it hands any renewed login back, and removes all that the call put there."""
 
     def __init__(self, shell: Shell, places: Mapping[str, str], seconds: float) -> None:
         super().__init__()
@@ -27,6 +27,7 @@ class Home(ExitStack):
         self.loans: list[Loan] = []
         self._places, self._seconds, self._scope = places, seconds, shell.scope
         self._made: set[Path] = set()
+        self.callback(self._clear, set(self.path.iterdir()))
 
     def users(self, variable: str, default: str) -> Path:
         """The user's folder that `variable` names, which is else `default` in their home."""
@@ -56,13 +57,17 @@ class Home(ExitStack):
             self._fresh(name).symlink_to(source)
             self.readable.append(source)
 
+    def _clear(self, before: set[Path]) -> None:
+        """A CLI's own records of the conversation hold its keys too."""
+        for path in (set(self.path.iterdir()) - before) | self._made:
+            files.remove(path)
+
     def _fresh(self, name: str) -> Path:
         """An earlier call may have left a conversation there, or a link that leads outside."""
         top = self.path / Path(name).parts[0]
         if top not in self._made:
             self._made.add(top)
             files.remove(top)
-            self.callback(files.remove, top)
         (self.path / name).parent.mkdir(parents=True, exist_ok=True)
         return self.path / name
 
