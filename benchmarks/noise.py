@@ -11,11 +11,11 @@ import math
 import random
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cache
 from itertools import islice
 
-from automaton.judge.sequential import Pair, Rule, settle
+from automaton.judge.sequential import Finding, Pair, Rule, settle
 from automaton.judge.student import trimmed
-from automaton.loops.definition import Metric
 
 GAINS = (0, 0.03, 0.05, 0.10)
 NIGHT = 10
@@ -60,21 +60,27 @@ def pairs(machine: Machine, gain: float, dice: random.Random) -> Iterator[Pair]:
         yield before, after * (1 - gain)
 
 
-def automaton(machine: Machine, gain: float, dice: random.Random, again: bool = False) -> Outcome:
-    finding = settle(pairs(machine, gain, dice), Rule.of(Metric()))
-    taken = finding.comparison.pairs or 0
-    if again and finding.trend == "open":
-        finding = settle(pairs(machine, gain, dice), Rule.of(Metric(), again=True))
-        taken += finding.comparison.pairs or 0
-    return finding.trend == "better", taken
+@cache
+def first_measurement(machine: Machine, gain: float, seed: str) -> Finding:
+    return settle(pairs(machine, gain, random.Random(seed)), Rule())
 
 
-def automaton_twice(machine: Machine, gain: float, dice: random.Random) -> Outcome:
-    return automaton(machine, gain, dice, again=True)
+def automaton(machine: Machine, gain: float, seed: str) -> Outcome:
+    finding = first_measurement(machine, gain, seed)
+    return finding.trend == "better", finding.comparison.pairs or 0
 
 
-def plain_test(machine: Machine, gain: float, dice: random.Random) -> Outcome:
+def automaton_twice(machine: Machine, gain: float, seed: str) -> Outcome:
+    won, taken = automaton(machine, gain, seed)
+    if first_measurement(machine, gain, seed).trend != "open":
+        return won, taken
+    finding = settle(pairs(machine, gain, random.Random(f"{seed} again")), Rule(again=True))
+    return finding.trend == "better", taken + (finding.comparison.pairs or 0)
+
+
+def plain_test(machine: Machine, gain: float, seed: str) -> Outcome:
     """Accept at p < .001, and give up once the gain is below 3% at p < .025."""
+    dice = random.Random(seed)
     ratios = (math.log(before / after) for before, after in pairs(machine, gain, dice))
     taken: list[float] = []
     for count in (4, 6, 9, 14, 20, 30, 45, 70, 100, 150, 200):
@@ -87,14 +93,15 @@ def plain_test(machine: Machine, gain: float, dice: random.Random) -> Outcome:
     return False, len(taken)
 
 
-def best_so_far(machine: Machine, gain: float, dice: random.Random) -> Outcome:
+def best_so_far(machine: Machine, gain: float, seed: str) -> Outcome:
     """One run of the change, against the best of the baseline's run and of earlier no-ops'."""
+    dice = random.Random(seed)
     times = runs(machine, dice)
     best = min(islice(times, dice.randint(1, NIGHT)))
     return next(times) * (1 - gain) < best, 0.5
 
 
-RULES: dict[str, Callable[[Machine, float, random.Random], Outcome]] = {
+RULES: dict[str, Callable[[Machine, float, str], Outcome]] = {
     "Automaton": automaton,
     "Automaton, with the second measurement": automaton_twice,
     "Plain sequential t-test": plain_test,
@@ -104,21 +111,23 @@ RULES: dict[str, Callable[[Machine, float, random.Random], Outcome]] = {
 
 def cell(rule: str, machine: Machine, gain: float, trials: int) -> tuple[float, float]:
     """The share accepted and the mean number of pairs. Each rule meets the same runs."""
-    dice = (random.Random(f"{machine.name} {gain} {trial}") for trial in range(trials))
-    outcomes = [RULES[rule](machine, gain, each) for each in dice]
+    seeds = (f"{machine.name} {gain} {trial}" for trial in range(trials))
+    outcomes = [RULES[rule](machine, gain, seed) for seed in seeds]
     return sum(won for won, _ in outcomes) / trials, sum(n for _, n in outcomes) / trials
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trials", type=int, default=20_000)
+    parser.add_argument("--no-op-trials", type=int, help="a rare event needs more trials")
     parser.add_argument("--rule", choices=RULES, action="append")
     options = parser.parse_args()
     for rule in options.rule or RULES:
         print(f"\n{rule}\n\n| Noise of one run | No-op | 3% gain | 5% gain | 10% gain |")
         print("|---|---|---|---|---|")
         for machine in MACHINES:
-            cells = [cell(rule, machine, gain, options.trials) for gain in GAINS]
+            trials = {0: options.no_op_trials or options.trials}
+            cells = [cell(rule, machine, gain, trials.get(gain, options.trials)) for gain in GAINS]
             shown = [f"{share:.1%}" + (f" ({n:.0f})" if n > 1 else "") for share, n in cells]
             print(f"| {machine.name} | {' | '.join(shown)} |", flush=True)
 

@@ -263,7 +263,8 @@ def test_cpu_time_cannot_be_hidden(tmp_path, sandboxed, cheat):
 
 def test_work_that_cannot_run_twice_at_once_takes_turns(tmp_path):
     (door := tmp_path / "door").mkdir()
-    alone = f"import os, time; os.mkdir('{door}/d'); import work; os.rmdir('{door}/d')"
+    lock = "fcntl.flock(door, fcntl.LOCK_EX | fcntl.LOCK_NB)"
+    alone = f"import fcntl; door = open('{door}/d', 'w'); {lock}; import work"
     project = timed(tmp_path, WORK, LESS, alone, metric__read="cpu", sandbox__writable=[str(door)])
     project.ends("landed")
     assert not samples(project)["raced"]

@@ -5,9 +5,10 @@ import time
 from statistics import median
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from automaton.judge.metric import measure, run_once
-from automaton.judge.pairing import CAN_RACE, BadBaseline, Pairing, blaming_baseline, new_seed
+from automaton.judge.pairing import CAN_RACE, Pairing, blaming_baseline, new_seed
 from automaton.judge.quiet import keeping_quiet, making_noise
 from automaton.judge.sequential import LOOKS, deviation, pairs_needed, provable
 from automaton.judge.station import fresh
@@ -15,7 +16,6 @@ from automaton.judge.traits import load_traits, unit_of
 from automaton.loops import store
 from automaton.loops.context import Context
 from automaton.loops.definition import Metric
-from automaton.loops.records import Rejection
 from automaton.loops.workspaces import BASELINE_SLOT
 from automaton.system.text import counted, duration
 
@@ -198,11 +198,9 @@ def _in_pairs(context: Context, metric: Metric, commit: str) -> Calibration:
             return _sample(context, metric, pairing, "this system cannot pin a process")
         if any((run.cpu or 0) > _THREADED * run.wall for run in pairing.warm_up):
             return _sample(context, metric, pairing, "the work uses several cores")
-        try:
-            raced = _sample(context, metric, pairing, raced=True)
-        except (Rejection, BadBaseline):
-            pairing = Pairing(context, metric, commit, commit)
-            return _sample(context, metric, pairing, "two runs at once fail")
+        raced = _sample(context, metric, pairing, raced=True)
+        if not pairing.raced:
+            return replace(raced, raced=False, why_in_turn="two runs at once fail")
         if raced.noise <= _QUIET_RACE:
             return raced
         in_turn = _sample(context, metric, pairing, "a race is noisier")

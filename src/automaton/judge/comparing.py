@@ -4,7 +4,6 @@ import os
 import platform
 import time
 from collections.abc import Iterator
-from contextlib import suppress
 from statistics import median
 
 from msgspec import Struct
@@ -15,7 +14,7 @@ from automaton.judge.calibration import calibrated
 from automaton.judge.clocks import Agreement
 from automaton.judge.metric import HAS_METER, measure
 from automaton.judge.numbers import seconds_in
-from automaton.judge.pairing import CAN_RACE, BadBaseline, Pairing, blaming_baseline
+from automaton.judge.pairing import CAN_RACE, Pairing, blaming_baseline
 from automaton.judge.quiet import keeping_quiet, making_noise
 from automaton.judge.sequential import (
     LOOKS,
@@ -35,7 +34,7 @@ from automaton.judge.traits import editing_traits, load_traits, unit_of
 from automaton.loops import store
 from automaton.loops.context import Context
 from automaton.loops.definition import Metric
-from automaton.loops.records import Comparison, Rejection
+from automaton.loops.records import Comparison
 from automaton.loops.workspaces import BASELINE_SLOT, CANDIDATE_SLOT
 from automaton.system.text import counted
 
@@ -83,7 +82,9 @@ def compare_commits(
     raced = _races(context, metric, before)
     with keeping_quiet(context):
         pairing = _start(context, metric, before, after, raced)
-        values = list(_values(context, pairing, pairs, time.monotonic() + metric.max_seconds))
+        values = list(
+            _values(context, pairing, max(pairs, 1), time.monotonic() + metric.max_seconds)
+        )
     _keep_samples(context, metric, pairing, (before, after))
     return replace(estimate(values, metric.sign), unit=unit_of(context, metric))
 
@@ -125,15 +126,9 @@ def _races(context: Context, metric: Metric, commit: str) -> bool:
 
 
 def _start(context: Context, metric: Metric, before: str, after: str, raced: bool) -> Pairing:
-    """Both ran well alone in the warm-up, so if they fail side by side they have to take turns."""
     context.say(f"Measuring in pairs: {metric.command}")
     pairing = Pairing(context, metric, before, after)
     pairing.restart(raced)
-    with suppress(*((Rejection, BadBaseline) if raced else ())):
-        pairing.take()
-        return pairing
-    pairing = Pairing(context, metric, before, after)
-    pairing.take()
     return pairing
 
 

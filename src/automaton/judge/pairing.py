@@ -81,7 +81,16 @@ class Pairing:
 
     def take(self) -> RunPair:
         """One more pair, with a seed of its own."""
-        seed, pair = self._awake(self._race if self.raced else self._in_turn)
+        try:
+            seed, pair = self._awake(self._race if self.raced else self._in_turn)
+        except (Rejection, BadBaseline):
+            if not self.raced:
+                raise
+            # Both ran well alone in the warm-up, so they may need one port or one lock.
+            self.raced = False
+            for side in (0, 1):
+                self._tidy(side)
+            seed, pair = self._awake(self._in_turn)
         self.seeds.append(seed)
         self.pairs.append(pair)
         return pair
