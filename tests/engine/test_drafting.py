@@ -8,8 +8,8 @@ ANSWER = {
     "read": "output",
     "exact": True,
 }
-GOOD = "echo METRIC $(($(sh cost.sh) * 2))"
-HOLDOUT = "echo METRIC $(($(sh cost.sh) * 31337))"
+GOOD = "echo METRIC $(($(cat cost) * 2))"
+HOLDOUT = "echo METRIC $(($(cat cost) * 31337))"
 
 
 def drafter(*benchmarks):
@@ -18,16 +18,14 @@ def drafter(*benchmarks):
     return f"""if [ $AUTOMATON_ROLE = draft ]; then
         mkdir -p automaton-holdout; echo >> automaton-holdout/tries
         case $(wc -l < automaton-holdout/tries) in {cases}esac
-        echo '{HOLDOUT}' > automaton-holdout/check.sh; echo 'echo 1' > cost.sh
+        echo '{HOLDOUT}' > automaton-holdout/check.sh; echo 1 > cost
         echo '{json.dumps(ANSWER)}'
     elif [ $AUTOMATON_ITERATION = 1 ]; then echo 'echo METRIC 1' > bench.sh
-    else echo 'echo 5' > cost.sh; fi"""
+    else echo 5 > cost; fi"""
 
 
 def create(tmp_path, agent, *options, code=0):
-    project = Project(
-        tmp_path / "project", {"cost.sh": "echo 10\n", "Makefile": "test:\n\tsh cost.sh\n"}
-    )
+    project = Project(tmp_path / "project", {"cost": "10\n", "Makefile": "test:\n\ttest -s cost\n"})
     values = settings({"agent__command": agent}) if agent else []
     before = project.checkout()
     result = project.run(
@@ -38,9 +36,10 @@ def create(tmp_path, agent, *options, code=0):
 
 
 def test_a_sentence_becomes_a_loop_with_a_sealed_and_proven_judge(tmp_path):
-    project, result = create(tmp_path, drafter("echo METRIC 7", GOOD), "--trust")
+    project, result = create(tmp_path, drafter("echo METRIC 7", "sh cost", GOOD), "--trust")
 
     assert "did not notice when the source was broken" in result.stderr
+    assert "Nothing could change" in result.stderr
     assert GOOD in result.stdout
     assert HOLDOUT in result.stdout
     definition = json.loads((project.folder() / "loop.json").read_text())
@@ -58,7 +57,7 @@ def test_nothing_runs_on_a_schedule_until_the_user_approves(tmp_path):
 
 
 def test_drafts_that_fail_or_waver_leave_no_loop(tmp_path):
-    wavering = "echo METRIC $(($(sh cost.sh) * $(od -An -N3 -tu4 /dev/urandom)))"
+    wavering = "echo METRIC $(($(cat cost) * $(od -An -N3 -tu4 /dev/urandom)))"
     project, result = create(tmp_path, drafter("exit 1", "echo fast", wavering), "--trust", code=1)
     assert "two runs differ" in result.stderr.rpartition("Error:")[2]
     assert not project.folder().exists()

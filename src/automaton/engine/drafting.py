@@ -175,6 +175,11 @@ def _prove(context: Context, definition: Definition, commit: str, attempt: int) 
     if attempt > 1:
         # What is known of a definition is cached, and a new draft may keep the commands.
         trial = dataclasses.replace(trial, digest=f"{trial.digest} {commit}")
+    seals = Seals.of(definition, trial.repo, commit)
+    if not any(map(seals.may_change, trial.repo.files(commit))):
+        raise Malformed(
+            f"Nothing could change: what a command runs is sealed ({listing(seals.scripts)})."
+        )
     rehearsal = rehearse(trial, commit)
     if rehearsal.problem:
         output = files.read_untrusted(trial.logs, "holdout/holdout.log", 2**16) or b""
