@@ -19,7 +19,8 @@ _CONNECT_TCP, _SEND_UDP = 2, 8
 _ABSTRACT_SOCKETS_AND_SIGNALS = 3
 _SIGPIPE, _SIGXFSZ = 13, 25
 
-_libc = ctypes.CDLL(None, use_errno=True)
+# Windows has no handle for "this program", and an installation imports every module as a test.
+_libc = ctypes.CDLL("msvcrt" if os.name == "nt" else None, use_errno=True)
 
 
 def _syscall(*arguments: int | bytes | None) -> int:
