@@ -41,10 +41,15 @@ def compare(label: str, target: str, work: Timed, yardstick: Timed, rounds: int)
 
 
 def project(files: int, agent: str = "echo $(($(cat value) - 1)) > value") -> Path:
-    """A repository of about 1 kB a file and 20 files a folder, with a warm loop."""
+    """A repository with a warm loop. Each file is 4 kB of real source, and a folder has 20."""
     folder = Path(tempfile.mkdtemp(dir=Path.home()))
     run(folder, "git", "init", "-b", "main")
-    contents = {f"src/{n // 1000}/{n // 20}/{n}.txt": f"line {n}\n" * 100 for n in range(files)}
+    modules = sorted(Path(os.__file__).parent.glob("*.py"))
+    source = "".join(module.read_text("ascii", errors="ignore") for module in modules)
+    contents = {
+        f"src/{n // 1000}/{n // 20}/{n}.txt": f"{n}\n{source[start : start + 4000]}"
+        for n, start in enumerate(n * 4001 % (len(source) - 4000) for n in range(files))
+    }
     stream = ["commit refs/heads/main\ncommitter B <b@example.com> 1 +0000\ndata 5\nStart"]
     for name, text in (contents | {"value": "1000000\n"}).items():
         stream.append(f"M 644 inline {name}\ndata {len(text)}\n{text}")

@@ -32,6 +32,7 @@ _OVERRIDES = (
     "core.ignoreStat=false",
     "core.trustctime=true",
     "core.checkStat=default",
+    "core.preloadIndex=true",
     f"core.hooksPath={os.devnull}",
     "submodule.recurse=false",
 )

@@ -8,7 +8,9 @@ import hashlib
 import os
 import re
 import shutil
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -85,8 +87,14 @@ class Workspace:
         self.tree.mkdir(exist_ok=True)
         files.remove(self.tree / ".git")
         files.remove(self.folder / "index.lock")
-        self.clean(keep)
-        self.git("read-tree", "--reset", "-u", commit)
+        with _meanwhile(self._touched) as touched:
+            self.clean(keep)
+            is_there = self.git("diff-index", "--cached", "--quiet", commit, check=False).ok
+        if touched.result():
+            self.git("read-tree", "--reset", "-u", commit)
+        elif not is_there:
+            # Unlike --reset, this does not look at every file again.
+            self.git("read-tree", "-m", "-u", commit)
         if (self.tree / ".gitmodules").is_file():
             self._check_out_submodules()
 
@@ -152,12 +160,20 @@ class Workspace:
 
     def modified(self) -> list[str]:
         """The tracked paths that are no longer as they were checked out."""
-        return split_paths(self.git("ls-files", "-zm").stdout)
+        return self._touched() and split_paths(self.git("ls-files", "-zm").stdout)
+
+    def _touched(self) -> list[str]:
+        """The tracked paths that may have changed. git finds these with several threads."""
+        # `dirty` keeps git from running in a submodule's folder, where anything may be planted.
+        options = ("-z", "--name-only", "--no-renames", "--ignore-submodules=dirty")
+        return split_paths(self.git("diff-files", *options).stdout)
 
     def edited(self, excluded: Collection[str] = ()) -> list[str]:
         """What a snapshot would take: changed tracked paths, and new ones that are not ignored."""
         options = [f"--exclude={pattern}" for pattern in _patterns(excluded)]
-        listed = split_paths(self.git("ls-files", "-zmo", "--exclude-standard", *options).stdout)
+        with _meanwhile(self._touched) as touched:
+            new = split_paths(self.git("ls-files", "-zo", "--exclude-standard", *options).stdout)
+        listed = [*touched.result(), *new]
         # A trailing slash marks a nested repository.
         return [path for path in listed if not path.endswith("/") and not self._links_ignored(path)]
 
@@ -198,6 +214,13 @@ class Workspace:
             f"The workspace {self.folder} was deleted while it was in use.",
             "Nothing is lost. The next tick makes it again.",
         )
+
+
+@contextmanager
+def _meanwhile(scan: Callable[[], list[str]]) -> Iterator["Future[list[str]]"]:
+    """Scans of a large tree are most of a tick's own cost, and two can run side by side."""
+    with ThreadPoolExecutor(1) as pool:
+        yield pool.submit(scan)
 
 
 def literal_pattern(path: str) -> str:
