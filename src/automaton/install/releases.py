@@ -79,7 +79,7 @@ class Installation:
     def attempt(self, release: Release, *module: str, say: Say | None = None) -> Result:
         """Run a module of `release`, with its arguments."""
         own = {"AUTOMATON_HOME": str(self.clone), "AUTOMATON_LAUNCHER": str(self.launcher)}
-        argv = [str(python_of(release.folder)), "-I", "-u", "-m", *module]
+        argv = [str(python_of(release.folder)), "-I", "-u", "-X", "utf8", "-m", *module]
         return process.run(argv, cwd=self.clone, env=os.environ | own, timeout=900, on_line=say)
 
     def run(self, release: Release, *module: str, say: Say | None = None) -> None:
