@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
+from automaton import paths
 from automaton.loops.context import Context
 from automaton.loops.definition import Holdout
 from automaton.loops.records import Failure
@@ -68,7 +69,10 @@ def _line(text: object, limit: int = 200) -> str:
 def _jinja() -> "jinja2.Environment":
     import jinja2.sandbox
 
+    # Compiling the built-in templates would cost each tick more than rendering them.
+    (compiled := paths.cache_dir() / "prompts").mkdir(parents=True, exist_ok=True)
     jinja = jinja2.sandbox.ImmutableSandboxedEnvironment(
+        bytecode_cache=jinja2.FileSystemBytecodeCache(str(compiled)),
         loader=jinja2.FileSystemLoader(Path(__file__).with_name("prompts")),
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
