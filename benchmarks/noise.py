@@ -1,6 +1,6 @@
 """How often each way of deciding accepts a change, in a seeded simulation.
 
-    python benchmarks/noise.py [--trials 20000]
+    python benchmarks/noise.py [--trials 4000] [--no-op-trials 12000]
 
 Automaton's rows come from `judge.sequential.settle`, the code that decides in a tick. Beside them
 stand a plain group-sequential t-test, and keeping whatever beats the best value so far.
@@ -118,15 +118,15 @@ def cell(rule: str, machine: Machine, gain: float, trials: int) -> tuple[float, 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--trials", type=int, default=20_000)
-    parser.add_argument("--no-op-trials", type=int, help="a rare event needs more trials")
+    parser.add_argument("--trials", type=int, default=4000)
+    parser.add_argument("--no-op-trials", type=int, default=12_000)
     parser.add_argument("--rule", choices=RULES, action="append")
     options = parser.parse_args()
     for rule in options.rule or RULES:
         print(f"\n{rule}\n\n| Noise of one run | No-op | 3% gain | 5% gain | 10% gain |")
         print("|---|---|---|---|---|")
         for machine in MACHINES:
-            trials = {0: options.no_op_trials or options.trials}
+            trials = {0: options.no_op_trials}
             cells = [cell(rule, machine, gain, trials.get(gain, options.trials)) for gain in GAINS]
             shown = [f"{share:.1%}" + (f" ({n:.0f})" if n > 1 else "") for share, n in cells]
             print(f"| {machine.name} | {' | '.join(shown)} |", flush=True)

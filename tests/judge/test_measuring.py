@@ -51,6 +51,7 @@ def test_a_luckier_default_seed_does_not_land(project):
     project.ends("rejected", "no-gain")
 
 
+@pytest.mark.slow
 def test_a_lucky_seed_in_place_of_the_given_one_is_suspicious(project):
     project.commit({"seed": "AUTOMATON_SEED\n"})
     noisy(project, "echo 9 > seed", "echo $((1000000000 + $(cat seed) / 4))")
@@ -261,6 +262,7 @@ def test_cpu_time_cannot_be_hidden(tmp_path, sandboxed, cheat):
     timed(tmp_path, WORK, cheat, metric__read="cpu").ends("rejected", "no-gain")
 
 
+@pytest.mark.slow
 def test_work_that_cannot_run_twice_at_once_takes_turns(tmp_path):
     (door := tmp_path / "door").mkdir()
     lock = "fcntl.flock(door, fcntl.LOCK_EX | fcntl.LOCK_NB)"
@@ -294,6 +296,7 @@ def test_a_score_that_could_be_a_time_is_not_held(project):
     project.ends("landed")
 
 
+@pytest.mark.slow
 def test_wall_time(project):
     noisy(project, "echo 0 > value", "sleep 0.$(($(cat value) / 4))", metric__read="wall")
     assert project.ends("landed")["metric"]["before"] >= 0.2

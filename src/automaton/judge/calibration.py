@@ -25,7 +25,7 @@ _SECONDS = 20
 _THREADED = 1.25
 """CPU time for each second, above which work is spread over cores and must not be pinned."""
 _QUIET_RACE = 0.04
-_SHORT_SECONDS = 0.1
+_SHORT_SECONDS = 0.2
 
 
 class Calibration(Struct, frozen=True, kw_only=True):
@@ -111,7 +111,7 @@ class Calibration(Struct, frozen=True, kw_only=True):
                 "Every pair tied. If the number is free of noise, metric.exact saves the repeats. "
                 "If it rests on random choices, draw them from $AUTOMATON_SEED."
             )
-        if metric.read in ("cpu", "wall") and self.run_seconds < _SHORT_SECONDS:
+        if metric.read in ("cpu", "wall") and (self.value or 0) < _SHORT_SECONDS:
             found.append("A run is so short that starting it hides gains. Give it more work.")
         if self.smallest_gain > max(metric.resolution, metric.least_gain):
             found.append(self._against_noise())

@@ -19,9 +19,10 @@ Trend = Literal["better", "same", "worse", "open"]
 # Each look is another chance for luck. These and the p-values are chosen together, so that all the
 # looks of both measurements accept fewer than 1 no-op in 100 (benchmarks/noise.py).
 LOOKS = (4, 5, 6, 7, 9, 12, 14, 17, 20, 25, 30, 37, 45, 55, 70, 85, 100, 125, 150, 175, 200)
-_PROOF = 0.0005
+_PROOF = 0.00055
 """The p-value below which a look takes a difference as real."""
-_LAST_PROOF = 0.002
+_EARLY_PROOF = 0.0002
+_LAST_PROOF = 0.0015
 _SECOND_CHANCE = 1 / 6
 _DOUBT = 0.015
 """The p-value below which a look stops searching."""
@@ -104,7 +105,9 @@ def look(pairs: Sequence[Pair], rule: Rule, last: bool = False) -> Trend:
     """What the pairs so far show. Every test is written so that a NaN leaves the question open."""
     effect = _Effect(pairs, rule.sign)
     gain, floor = effect.gain(), -(rule.tolerance or 0)
-    proof = (_LAST_PROOF if last else _PROOF) * (_SECOND_CHANCE if rule.again else 1)
+    # While the error dwarfs the gains in question, a look can find little but luck.
+    usual = _PROOF if effect.centre.error < rule.resolution else _EARLY_PROOF
+    proof = (_LAST_PROOF if last else usual) * (_SECOND_CHANCE if rule.again else 1)
     if gain and not effect.centre.error and len(pairs) < _PAIRS_WITHOUT_SPREAD and not last:
         return "open"
     if effect.at_most(proof) < floor:
