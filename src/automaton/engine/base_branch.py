@@ -26,7 +26,7 @@ def base_tip(context: Context) -> str:
     if tip := context.repo.tip(context.base):
         return tip
     raise AutomatonError(
-        f"The base branch {context.base} no longer exists.",
+        f"The base branch {context.base!r} does not exist.",
         f"Name another: {context.loop.command('configure-loop', '--set', 'base=BRANCH')}.",
     )
 

@@ -1,5 +1,6 @@
 """`config.toml`: the user's defaults for every loop on this machine."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -67,8 +68,11 @@ def _read() -> dict[str, Any]:
     import tomllib
 
     try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        text = path.read_text(encoding="utf-8-sig")
+        return tomllib.loads(text)
     except UnicodeDecodeError:
         raise AutomatonError(f"{path} is not UTF-8 text.", "Save it as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
-        raise AutomatonError(f"{path} is not valid TOML: {error}.", "Mend that line.") from None
+        place = re.search(r"at line (\d+)", str(error))
+        odd = schema.lookalike_in(text.split("\n")[int(place[1]) - 1]) if place else ""
+        raise AutomatonError(f"{path} is not valid TOML: {error}.{odd}", "Mend it.") from None

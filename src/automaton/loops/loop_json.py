@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable
+from itertools import chain
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -21,6 +22,7 @@ Raw = dict[str, Any]
 SIZE_LIMIT = 2**20
 # One item may stand in place of a list.
 _LISTS = ("setup", "copy", "data", "gates", "same_output", "guards", "allow", "sealed", "families")
+_PATTERNS = ("allow", "sealed", "copy", "data")
 
 
 def read_raw(path: Path) -> Raw:
@@ -31,6 +33,9 @@ def read_raw(path: Path) -> Raw:
         raw = _parse(path.read_bytes())
     except UnicodeDecodeError:
         raise AutomatonError(f"{path} is not UTF-8 text.", "Save it as UTF-8.") from None
+    except json.JSONDecodeError as error:
+        odd = schema.lookalike_in(error.doc[error.pos : error.pos + 1])
+        raise AutomatonError(f"{path} is not valid JSON: {error}.{odd}", remedy) from None
     except (ValueError, RecursionError) as error:
         raise AutomatonError(f"{path} is not valid JSON: {error}.", remedy) from None
     if not isinstance(raw, dict):
@@ -77,13 +82,27 @@ def parse_definition(raw: Raw, name: str, source: str) -> Definition:
     given = {key: value for key, value in (raw | lists).items() if key != "$schema"}
     remedy = "Correct the value, in the file or with --set KEY=VALUE."
     definition = schema.convert(given, Definition, source, remedy)
-    if problem := next(iter(_problems(definition, name)), None):
+    if problem := next(chain(_unusable(given), _problems(definition, name)), None):
         raise AutomatonError(f"{source}: {problem}.", remedy)
     agent = definition.agent
     if agent.name is None:
         default = "command" if agent.command else load_config().agent.name
         definition = replace(definition, agent=replace(agent, name=default))
     return definition
+
+
+def _unusable(value: object, key: str = "") -> Iterable[str]:
+    """JSON can say characters that no command line or file name can hold."""
+    if isinstance(value, dict):
+        for name, inner in value.items():
+            yield from _unusable(inner, f"{key}.{name}".lstrip("."))
+    elif isinstance(value, list):
+        for inner in value:
+            yield from _unusable(inner, key)
+    elif isinstance(value, str) and re.search("[\0\ud800-\udfff]", value):
+        yield f"{key} holds a NUL, or bytes that are not UTF-8"
+    elif key in _PATTERNS and re.fullmatch(r"\s*!?\s*|.*(?<!\\)\\", str(value)):
+        yield f"{key} holds {value!r}, which is no path pattern"
 
 
 def _problems(definition: Definition, name: str) -> Iterable[str]:

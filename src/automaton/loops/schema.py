@@ -29,13 +29,21 @@ def convert(raw: object, kind: type[T], source: str, remedy: str) -> T:
     raise AutomatonError(f"{source}: {key or 'the top level'} is not valid: {problem}.", remedy)
 
 
+def lookalike_in(line: str) -> str:
+    """A sentence on the character in a faulty line that word processors and web pages put there."""
+    import unicodedata
+
+    found = re.search("[\u00a0\u200b\u2018\u2019\u201c\u201d\ufeff]", line)
+    return f" That line holds a {unicodedata.name(found[0]).lower()}." if found else ""
+
+
 def unknown_key(key: str, kind: type, source: str) -> AutomatonError:
     import difflib
 
     known = list(keys(kind))
     general = _without_indexes(key)
     moved = [name for name in known if name.endswith(f".{general}")]
-    nearest = moved or difflib.get_close_matches(general, known, n=1, cutoff=0.5)
+    nearest = moved or difflib.get_close_matches(general, known, n=1, cutoff=0.6)
     hint = f"Did you mean {nearest[0]}? " if nearest else ""
     return AutomatonError(f"{source}: unknown key {key}.", f"{hint}Correct the key or remove it.")
 
