@@ -9,7 +9,10 @@ if ! cmp -s pyproject.toml .venv/pyproject.toml; then
         uv pip install --quiet --python .venv/bin/python --editable "${PWD}[dev]"
     else
         python3 -m venv .venv
-        .venv/bin/python -m pip install --quiet --editable "${PWD}[dev]"
+        .venv/bin/python -m pip install --quiet uv
+        # uv is many times faster, but only pip reads a mirror from pip's own settings.
+        .venv/bin/uv pip install --quiet --python .venv/bin/python --editable "${PWD}[dev]" ||
+            .venv/bin/python -m pip install --quiet --editable "${PWD}[dev]"
     fi
     cp pyproject.toml .venv/pyproject.toml
 fi

@@ -18,6 +18,10 @@ from automaton.system.sign import sign
 @pytest.mark.quick
 def test_sign():
     assert (sign(-2), sign(2)) == (-1, 1)
+
+
+def test_that_cannot_pass_on_this_machine():
+    import a_missing_package
 """
 
 
@@ -30,6 +34,13 @@ def stamps(home):
         for path in files
         if path.is_file() and path.suffix != ".lock" and ".git" not in path.parts
     }
+
+
+def cut_down(upstream, files):
+    """Leave the upstream one file of tests, or a test of self-improvement would run itself."""
+    upstream.git("rm", "-rq", "tests/*test_*.py")
+    script = 'PYTHONPATH=src $AUTOMATON_PYTHON -m pytest "$@"\n'
+    upstream.commit({"tests/test_sign.py": QUICK_TEST, "scripts/test.sh": script, **files})
 
 
 def test_an_installation_from_first_run_to_uninstall(installer, home):
@@ -68,13 +79,8 @@ def test_an_installation_from_first_run_to_uninstall(installer, home):
 
 
 def test_self_improvement_lands_goes_live_and_yields_to_upstream(installer, home):
-    """Its tests are cut down to one here, or this test would run itself."""
     upstream, module = installer.upstream, "src/automaton/system/sign.py"
-    upstream.git("rm", "-rq", "tests/*test_*.py")
-    full_tests = "PYTHONPATH=src $AUTOMATON_PYTHON -m pytest -q\n"
-    upstream.commit(
-        {module: FINDING, "tests/test_sign.py": QUICK_TEST, "scripts/test.sh": full_tests}
-    )
+    cut_down(upstream, {module: FINDING})
     (home / "bin/crontab").write_text("#!/bin/sh\necho not allowed >&2\nexit 1\n")
     assert "not allowed" in installer.install().stdout
 
@@ -165,3 +171,18 @@ def test_the_package_does_its_job_outside_the_checkout(installer, home, source):
         installer.shell("env/bin/pip", "install", f"git+{installer.upstream.path.as_uri()}")
     assert "landed" in installer.shell("env/bin/automaton", "--tour").stdout
     assert "install.sh" in installer.shell("env/bin/automaton", "--update", code=1).stderr
+
+
+@pytest.mark.slow
+def test_a_self_made_commit_that_fails_the_full_tests_does_not_go_live(installer):
+    module = "src/automaton/system/sign.py"
+    fussy = f"def test_style():\n    assert 'else' in open('{module}').read()\n"
+    cut_down(installer.upstream, {module: FINDING, "tests/test_style.py": fussy})
+    installer.install()
+    live = installer.release()
+
+    installer.run("--tick", "self-improvement", "--scheduled")
+
+    loop = json.loads(installer.run("--status", "--json").stdout)["loops"][0]
+    assert (loop["status"], installer.release()) == ("halted", live)
+    assert "test_style" in loop["reason"]

@@ -7,14 +7,18 @@ from automaton.errors import AutomatonError
 from automaton.install.building import build
 from automaton.install.releases import Installation, Release
 from automaton.install.updating import go_live
+from automaton.judge.cases import in_junit
 from automaton.loops.context import Context
 from automaton.loops.loop import Loop
 from automaton.loops.records import Ended
 from automaton.loops.state import editing_state, load_state
 from automaton.loops.workspaces import prepare
 from automaton.system import files
+from automaton.system.process import Result
+from automaton.system.text import listing
 
-_FULL_TESTS = "sh scripts/test.sh -q"
+_FULL_TESTS = "scripts/test.sh"
+_REPORT_LIMIT = 2**26
 _TEST_SECONDS = 3600
 
 
@@ -40,7 +44,7 @@ def release_self_made(context: Context) -> Release | None:
         return None
     with installation.locked(context.say):
         release = build(installation, tip, current.extras, context.say)
-    _require_full_tests(context, tip)
+    _require_full_tests(context, current.commit, tip)
     with installation.locked(context.say):
         # The tests take long, and an update that came meanwhile wins.
         if installation.current() != current or not release.folder.exists():
@@ -49,17 +53,34 @@ def release_self_made(context: Context) -> Release | None:
     return release
 
 
-def _require_full_tests(context: Context, commit: str) -> None:
+def _require_full_tests(context: Context, live: str, commit: str) -> None:
+    """Some tests cannot pass in every sandbox, so only those count that pass for the live code."""
+    tested, passed = _full_tests(context, commit)
+    if tested.ok:
+        return
+    lost = sorted(_full_tests(context, live)[1] - passed)
+    if passed and not lost:
+        return
+    why = f"these tests fail: {listing(lost)}." if passed else f"{_FULL_TESTS} {tested.explain()}"
+    error = AutomatonError(
+        f"The self-made commit {commit[:12]} is not live, as {why}",
+        f"Take it back with {context.loop.command('rollback')} if it is to blame, then run "
+        f"{context.loop.command('resume-loop')}.",
+    )
+    with editing_state(context.loop) as state:
+        state.halt(str(error))
+    raise error
+
+
+def _full_tests(context: Context, commit: str) -> tuple[Result, set[str]]:
+    """How the run ended, and the tests that passed."""
     context.say(f"Running the full tests on {commit[:12]}")
-    loop, shell = context.loop, prepare(context, "release", commit)
-    tested = shell.run(_FULL_TESTS, timeout=_TEST_SECONDS, network=True)
+    shell = prepare(context, "release", commit)
+    exchange = shell.workspace.exchange
+    argv = ["sh", _FULL_TESTS, "-q", f"--junitxml={exchange / 'report.xml'}"]
+    result = shell.run(argv, timeout=_TEST_SECONDS, network=True)
+    report = files.read_untrusted(exchange, "report.xml", _REPORT_LIMIT)
     files.remove(shell.workspace.folder)
-    if not tested.ok:
-        error = AutomatonError(
-            f"The self-made commit {commit[:12]} is not live: `{_FULL_TESTS}` {tested.explain()}",
-            f"Take it back with {loop.command('rollback')} if it is to blame, then run "
-            f"{loop.command('resume-loop')}.",
-        )
-        with editing_state(loop) as state:
-            state.halt(str(error))
-        raise error
+    with suppress(ValueError):
+        return result, {case.name for case in in_junit(report or b"") if case.status == "passed"}
+    return result, set()
