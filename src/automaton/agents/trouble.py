@@ -20,10 +20,12 @@ class Trouble(NamedTuple):
 
 
 _STATUS = re.compile(r"(?:^|status:? |API Error: |HTTP |\"code\": ?|\()([45]\d\d)\b")
-_UNPAID = re.compile(r"insufficient_quota|credit balance|check your plan and billing", re.I)
+_UNPAID = re.compile(
+    r"insufficient_quota|credit balance|check your plan and billing", re.IGNORECASE
+)
 _BAD_REQUEST = (400, 404, 413, 422)
 # Google refuses a wrong key with 400.
-_BAD_KEY = re.compile(r"API key (not valid|expired)", re.I)
+_BAD_KEY = re.compile(r"API key (not valid|expired)", re.IGNORECASE)
 _BY_STATUS: dict[int | None, Meaning] = {
     401: "auth",
     403: "auth",
@@ -41,12 +43,14 @@ _BY_WORDS: dict[Meaning, str] = {
 }
 _UNITS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
 _AMOUNT = r"(\d+(?:\.\d+)?) ?(ms|d|h|m|s)(?:ays?|ours?|rs?|in(?:ute)?s?|ec(?:ond)?s?)?(?![a-z])"
-_SPAN = re.compile(rf"(?:again|retry|resets?) (?:in|after) ~?((?:{_AMOUNT}(?:,| |and)*)+)", re.I)
+_SPAN = re.compile(
+    rf"(?:again|retry|resets?) (?:in|after) ~?((?:{_AMOUNT}(?:,| |and)*)+)", re.IGNORECASE
+)
 _CLOCK = re.compile(
     r"(?:again|resets?)(?: at| on)? (?:(?P<month>[a-z]{3})[a-z]* (?P<day>\d{1,2})(?:st|nd|rd|th)?"
     r"(?:,? (?P<year>\d{4}))?(?:,| at)? )?(?P<hour>\d{1,2})(?::(?P<minute>\d\d))? ?(?P<half>[ap])m"
     r"(?: \((?P<zone>[\w/+-]+)\))?",
-    re.I,
+    re.IGNORECASE,
 )
 _MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()
 
@@ -63,7 +67,9 @@ def meaning(trouble: Trouble, now: float) -> Meaning:
         return found
     if status in _BAD_REQUEST and not _BAD_KEY.search(trouble.words):
         return "other"
-    matching = (kind for kind, words in _BY_WORDS.items() if re.search(words, trouble.words, re.I))
+    matching = (
+        kind for kind, words in _BY_WORDS.items() if re.search(words, trouble.words, re.IGNORECASE)
+    )
     return next(matching, trouble.presumed)
 
 
