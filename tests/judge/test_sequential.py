@@ -186,10 +186,10 @@ def test_calibration_promises_what_the_test_delivers():
     calibration = Calibration(metric=Metric(), noise=0.18 * 2**0.5, pairs=8, pair_seconds=1)
     proven = share("better", math.exp(-calibration.smallest_gain), Rule(), noise=0.18)
     assert 0.8 <= proven <= 0.97
-    said = " ".join(calibration.describe())
+    said = " ".join([*calibration.findings(), *calibration.warnings(), *calibration.advice()])
     assert "inconclusive" in said and "metric.read=cpu" in said
 
 
 def test_calibration_warns_of_a_benchmark_too_slow_for_a_proof():
     calibration = Calibration(metric=Metric(), noise=0.01, pairs=2, pair_seconds=200)
-    assert "Raise metric.max_seconds" in " ".join(calibration.describe())
+    assert "Raise metric.max_seconds" in " ".join(calibration.warnings())

@@ -6,7 +6,7 @@ import pytest
 
 from automaton import paths
 from automaton.errors import AutomatonError
-from automaton.loops.budget import Booking, Spent, machine_spent_today, require_budget, spent_today
+from automaton.loops.budget import Booking, Spent, require_budget, spent_today
 from automaton.loops.config import save_setting
 from automaton.loops.definition import AgentSettings, Definition, Limits
 from automaton.loops.loop import Loop
@@ -51,7 +51,7 @@ def test_a_call_is_booked_once_however_often_it_is_updated():
     booking.update(Cost(0.25, 30))
     book(Cost(0.5, 1), "other")
     assert spent_today(loop(), NOON) == Spent(0.25, 30, 1)
-    assert machine_spent_today(NOON) == Spent(0.75, 31, 2)
+    assert spent_today(loop("other"), NOON) == Spent(0.5, 1, 1)
 
 
 def test_calls_of_unknown_cost_are_capped_for_a_cli_alone():
@@ -89,15 +89,3 @@ def test_a_damaged_ledger_lifts_no_cap():
     next((paths.state_dir() / "spent").glob("*.json")).write_text("{")
     with pytest.raises(AutomatonError, match="damaged"):
         book(Cost())
-
-
-@pytest.mark.parametrize(
-    ("spent", "text"),
-    [
-        (Spent(), "$0.00, 0 calls"),
-        (Spent(0, 0, 2, 2), "2 calls of unknown cost"),
-        (Spent(1.2, 8000, 5, 1), "$1.20 and 1 call of unknown cost, 8,000 tokens, 5 calls"),
-    ],
-)
-def test_unknown_is_never_shown_as_zero(spent, text):
-    assert spent.describe() == text

@@ -51,9 +51,6 @@ class Calibration(Struct, frozen=True, kw_only=True):
         """What a verdict proves nine times in ten."""
         return max(self.metric.least_gain, provable(self.noise, self.affordable_pairs))
 
-    def describe(self) -> list[str]:
-        return [*self.findings(), *self.warnings(), *self.advice()]
-
     def findings(self) -> list[str]:
         if not self.pairs:
             return ["There is no metric to calibrate."]

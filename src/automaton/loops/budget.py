@@ -7,7 +7,7 @@ ledger is one file a day for the whole machine, outside every project, and outli
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import date, datetime, time, timedelta
+from datetime import date
 from pathlib import Path
 
 from msgspec import Struct, structs
@@ -19,7 +19,6 @@ from automaton.loops.definition import Definition, Limits
 from automaton.loops.loop import Loop
 from automaton.loops.records import Cost, Skip
 from automaton.system.files import locked
-from automaton.system.text import counted
 
 UNPRICED_CALLS = 24
 """The daily cap on an agent CLI's calls of unknown cost, unless `calls_per_day` is set."""
@@ -50,14 +49,6 @@ class Spent(Struct, frozen=True):
         """What the unpriced tokens, such as a killed call's, come to at the day's own rate."""
         priced = self.tokens - self.unpriced_tokens
         return self.usd * self.unpriced_tokens / priced if priced > 0 else 0
-
-    def describe(self) -> str:
-        """Such as `$1.20 and 2 calls of unknown cost, 80,000 tokens, 5 calls`."""
-        known = [f"${self.usd:.2f}"] if self.calls > self.unknown_calls or not self.calls else []
-        unknown = [f"{counted(self.unknown_calls, 'call')} of unknown cost"]
-        parts = [" and ".join(known + (unknown if self.unknown_calls else []))]
-        parts += [counted(self.tokens, "token")] if self.tokens else []
-        return ", ".join(parts + ([counted(self.calls, "call")] if known else []))
 
 
 class Day(store.Stored):
@@ -98,15 +89,6 @@ class Cap:
 
 def spent_today(loop: Loop, now: float) -> Spent:
     return _read(_day_file(now)).of(loop)
-
-
-def machine_spent_today(now: float) -> Spent:
-    return _read(_day_file(now)).total
-
-
-def tomorrow(now: float) -> float:
-    """When the caps start afresh."""
-    return datetime.combine(date.fromtimestamp(now) + timedelta(days=1), time()).timestamp()
 
 
 def require_budget(loop: Loop, definition: Definition, now: float) -> None:

@@ -37,10 +37,6 @@ def render_log(entries: list[Iteration]) -> Styled:
     return sheet.done()
 
 
-def log_line(entry: Iteration) -> str:
-    return render_log([entry])
-
-
 def iteration_facts(entry: Iteration) -> dict[str, str]:
     facts = {
         "Change": entry.commit and subject(entry),

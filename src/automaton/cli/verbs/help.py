@@ -10,6 +10,7 @@ _GROUPS = {
     "See what happened": "status log show report dashboard scores remeasure",
     "Take or refuse its work": "apply drop rollback",
     "Steer it": "add-task tasks drop-task add-idea add-note notes drop-note",
+    "Tune a model": "snapshot-data restore-data",
     "Heal a service": "supervise report-failure report-success failures heal",
     "Upkeep": "doctor tour notify completion update uninstall version help",
 }
