@@ -70,7 +70,7 @@ def project(files: int, agent: str = "echo $(($(cat value) - 1)) > value") -> Pa
 def start() -> None:
     folder = project(10)
     run(folder, AUTOMATON, "--install-schedule", "bench", "--scheduler", "cron")
-    stub = stub_file(Loop("bench", folder))
+    stub = stub_file(Loop("bench", folder), ".sh")
     run(folder, "sh", stub)
     for label, target, argv in (
         ("--status / bare Python", "10", (AUTOMATON, "--status", "bench")),

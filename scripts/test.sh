@@ -16,4 +16,6 @@ if ! cmp -s pyproject.toml .venv/pyproject.toml; then
     fi
     cp pyproject.toml .venv/pyproject.toml
 fi
-exec .venv/bin/python -m pytest --numprocesses auto "$@"
+# Tests wait for processes a good deal, so two share each core.
+exec .venv/bin/python -m pytest --numprocesses "$((2 * $(getconf _NPROCESSORS_ONLN)))" \
+    --maxprocesses 8 --dist worksteal "$@"

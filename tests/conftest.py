@@ -2,6 +2,7 @@
 
 import os
 import re
+import signal
 
 import pytest
 
@@ -11,7 +12,7 @@ from tests.support import Project, unavailable
 
 _FOREIGN = re.compile(
     r"(AUTOMATON|XDG|GIT(?!_SSL)|GH|ANTHROPIC|CLAUDE|OPENAI|CODEX|GEMINI|GOOGLE|OPENCODE|PI)_?.*"
-    r"|PYTEST_ADDOPTS|VIRTUAL_ENV|PYTHONDONTWRITEBYTECODE|DBUS_SESSION_BUS_ADDRESS"
+    r"|PYTEST_ADDOPTS|VIRTUAL_ENV|PYTHONDONTWRITEBYTECODE|DBUS_SESSION_BUS_ADDRESS|COLUMNS|LINES"
 )
 _KEPT = re.compile(r"PIP_.*|GIT_SSL.*")
 _OUT_OF_REACH = "systemctl launchctl schtasks loginctl claude codex pi opencode gemini gh".split()
@@ -29,6 +30,11 @@ def pytest_addoption(parser):
     parser.addoption("--slow", action="store_true", help="also the tests marked slow")
 
 
+def pytest_configure():
+    # A job in the background ignores Ctrl-C, and would pass that on to the commands under test.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
 def pytest_ignore_collect(collection_path, config):
     """An installation lacks the development tools, so `--quick` must not import other tests."""
     if config.getoption("--quick") and collection_path.match("test_*.py"):
@@ -43,7 +49,8 @@ def pytest_collection_modifyitems(config, items):
         return config.getoption("--slow") or not item.get_closest_marker("slow")
 
     config.hook.pytest_deselected(items=[item for item in items if not wanted(item)])
-    items[:] = filter(wanted, items)
+    # The installer's tests are the longest, and would else run alone at the end.
+    items[:] = sorted(filter(wanted, items), key=lambda item: item.path.parent.name != "install")
 
 
 @pytest.fixture(autouse=True)

@@ -25,7 +25,7 @@ def runnable(page):
     return [block for block in blocks(page) if block.startswith(RUNNABLE)]
 
 
-@pytest.mark.parametrize("page", filter(runnable, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", list(filter(runnable, PAGES)), ids=lambda page: page.name)
 def test_the_commands_of_a_guide_run(page, tmp_path, home):
     (home / "bin/automaton").write_text(f'#!/bin/sh\nexec {shlex.join(AUTOMATON)} "$@"\n')
     (home / "bin/automaton").chmod(0o755)

@@ -2,6 +2,7 @@ import json
 import os
 import subprocess
 import sys
+from itertools import takewhile
 
 import pytest
 
@@ -26,13 +27,13 @@ def test_that_cannot_pass_on_this_machine():
 
 
 def stamps(home):
-    """Every file that an installation owns. Locks and git's own notes are no part of it."""
+    """Every file that an installation owns. Locks, bytecode and git's notes are no part of it."""
     folders = (".automaton", ".local", ".config")
     files = [home / "crontab", *(path for name in folders for path in (home / name).rglob("*"))]
     return {
         path: path.stat().st_mtime_ns
         for path in files
-        if path.is_file() and path.suffix != ".lock" and ".git" not in path.parts
+        if path.is_file() and path.suffix not in (".lock", ".pyc") and ".git" not in path.parts
     }
 
 
@@ -87,8 +88,10 @@ def test_self_improvement_lands_goes_live_and_yields_to_upstream(installer, home
     def tick():
         return json.loads(installer.run("--tick", "self-improvement", "--json").stdout)
 
-    landed = tick()
-    assert (landed["outcome"], landed["files"]) == ("landed", [module]), landed
+    # The rest of the source may have findings too.
+    landings = list(takewhile(lambda record: record["outcome"] == "landed", iter(tick, None)))
+    assert any(module in record["files"] for record in landings), landings
+    landed = landings[-1]
     assert (tick()["reason"], tick()["cost"]) == ("nothing-to-do", None)
 
     installer.run("--tick", "self-improvement", "--scheduled")

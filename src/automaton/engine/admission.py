@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from automaton.loops.definition import Definition
-from automaton.loops.due import Trigger, due_at, waiting_until
+from automaton.loops.due import Trigger, due_at
 from automaton.loops.loop import Loop
 from automaton.loops.records import Failure, Skip
 from automaton.loops.state import editing_state, load_state
@@ -17,7 +17,7 @@ def admit(loop: Loop, definition: Definition, trigger: Trigger, now: float) -> N
         raise Skip("paused", f"Go on with {loop.command('resume-loop')}.")
     if state.status != "running":
         raise Skip(state.status, state.reason or "The metric has reached its target.")
-    if now < waiting_until(state, now):
+    if now < state.wait_until:
         raise Skip(state.wait_reason or "not-due", f"It waits until {_clock(state.wait_until)}.")
     if trigger != "manual" and now < (due := due_at(definition, state, now, trigger)):
         raise Skip("not-due", f"It is due at {_clock(due)}.")

@@ -10,7 +10,6 @@ from automaton.loops.state import State
 Trigger = Literal["manual", "scheduled", "failure"]
 HOUR = 3600
 _LONGEST_BACK_OFF = 24 * HOUR
-_LONGEST_WAIT = 32 * 24 * HOUR
 _TIME = r"([01]?\d|2[0-3]|24(?=:00)):([0-5]\d)"
 
 
@@ -38,13 +37,8 @@ def due_at(definition: Definition, state: State, now: float, trigger: Trigger) -
         bounds.append(starts[-1] + back_off(definition, state.stall))
     if len(starts) >= definition.per_hour:
         bounds.append(starts[-definition.per_hour] + HOUR)
-    earliest = max(now, waiting_until(state, now), *(bound - slack for bound in bounds))
+    earliest = max(now, state.wait_until, *(bound - slack for bound in bounds))
     return _in_window(earliest, definition.schedule.window)
-
-
-def waiting_until(state: State, now: float) -> float:
-    """No limit resets later than in a month, so a longer wait was set by a clock that was wrong."""
-    return state.wait_until if state.wait_until < now + _LONGEST_WAIT else 0
 
 
 def back_off(definition: Definition, stall: int) -> float:

@@ -1,5 +1,6 @@
 """`.state.loop`: where a loop stands now."""
 
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,6 +15,8 @@ from automaton.loops.spare import keep_spare, restore, spare_folder
 from automaton.system.files import locked
 
 Status = Literal["running", "paused", "halted", "done"]
+# No limit resets later than this, so a longer wait was set by a clock that was wrong.
+_LONGEST_WAIT = 32 * 86400
 
 
 class Landing(Struct, frozen=True):
@@ -65,10 +68,13 @@ def load_state(loop: Loop) -> State:
     """A damaged file may have said `paused`, so it reads as halted until the user decides."""
     try:
         found = store.read(state_file(loop), State)
-        return found or store.read_cache(spare_folder(loop) / ".state.loop", State) or State()
+        state = found or store.read_cache(spare_folder(loop) / ".state.loop", State) or State()
     except store.Damaged as error:
         remedy = f"No history is lost. Go on with {loop.command('resume-loop')}."
         return State(status="halted", reason=f"{error.cause} {remedy}")
+    if state.wait_until > time.time() + _LONGEST_WAIT:
+        state.wait_until = 0
+    return state
 
 
 @contextmanager

@@ -71,7 +71,8 @@ class Scope:
         before = {
             number: signal.signal(number, lambda *_: self._signalled.set())
             for number in numbers
-            if signal.getsignal(number) is not signal.SIG_IGN
+            # `nohup` is obeyed. A shell also hides SIGINT from its background jobs, unasked.
+            if number == signal.SIGINT or signal.getsignal(number) is not signal.SIG_IGN
         }
         try:
             yield self
