@@ -3,6 +3,8 @@
 # Arguments go to pytest.
 set -eu
 cd "$(dirname "$0")/.."
+# Sandboxed commands cannot cache bytecode, and are slow where nothing else has.
+unset PYTHONDONTWRITEBYTECODE
 if ! cmp -s pyproject.toml .venv/pyproject.toml; then
     if command -v uv >/dev/null; then
         uv venv --quiet --allow-existing --python '>=3.11' .venv

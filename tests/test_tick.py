@@ -165,3 +165,12 @@ def test_a_killed_tick_is_cleared_up_by_the_next(project, mode):
     assert project.git("rev-parse", "main") == mine
     assert project.files() == ["mine", "notes", "value"]
     assert project.landed("notes") == "one"
+
+
+def test_only_the_latest_iterations_keep_their_logs(project):
+    project.loop(limits__kept_logs=2)
+    for _ in range(4):
+        project.ends("landed")
+    kept = {folder.name for folder in (project.folder() / "iterations").iterdir()}
+    assert kept - {"baseline"} == {"3", "4"}
+    assert len(project.log()) == 4

@@ -1,4 +1,5 @@
 import json
+import subprocess
 import sys
 import time
 
@@ -128,6 +129,8 @@ def test_with_nothing_to_tune_it_says_what_to_set(project):
 
 def test_it_improves_a_real_model_through_scheduled_ticks(tmp_path):
     project = Project(tmp_path / "model", {"train.py": TRAIN, "params.toml": PARAMS})
+    # Once outside the sandbox, which caches scikit-learn's bytecode.
+    subprocess.run([sys.executable, "train.py"], cwd=project.path, check=True, capture_output=True)
     metric = {"metric__command": f"{sys.executable} train.py", "metric__exact": True}
     project.create(template="tune", **metric, schedule__interval_seconds=1, limits__iterations=4)
 
