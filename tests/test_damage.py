@@ -7,8 +7,10 @@ import time
 
 import pytest
 
+from automaton.errors import AutomatonError
 from automaton.loops.loop import Loop
 from automaton.loops.state import editing_state
+from automaton.system.git import Change, Repo
 from tests.promises import assert_whole
 from tests.support import AUTOMATON, DECREMENT, automaton, needs_root, processes_with, wait_for
 
@@ -134,3 +136,20 @@ def test_a_folder_that_takes_no_more(working, tmp_path, monkeypatch, place, harm
     assert cause in result.stdout + result.stderr
     working.ends("landed")
     assert outcomes(working).count("landed") == 2
+
+
+@pytest.mark.parametrize("ref", ["refs/automaton/demo/9.1", "refs/heads/automaton/demo"])
+def test_no_ref_is_left_on_objects_that_were_pruned(working, ref):
+    repo, tip = Repo.containing(working.path), working.tip()
+    blob = repo.git("hash-object", "-w", "--stdin", stdin=b"short-lived").out.strip()
+    commit = repo.variant(tip, add=[Change("new", "A", "100644", blob)])
+    (repo.git_dir / "objects" / blob[:2] / blob[2:]).unlink()
+
+    with pytest.raises(AutomatonError, match="git gc"):
+        if "heads" in ref:
+            repo.swap("automaton/demo", tip, commit, "test")
+        else:
+            repo.set_ref(ref, commit)
+
+    assert commit not in working.git("for-each-ref")
+    assert working.tip() == tip

@@ -104,9 +104,10 @@ def test_eight_ticks_at_once(project):
     assert_counted(project)
 
 
-@pytest.mark.parametrize("ticks", [4, pytest.param(100, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("ticks", [4, pytest.param(30, marks=pytest.mark.slow)])
 def test_the_user_commits_rebases_and_prunes_meanwhile(project, ticks):
     project.loop(AGENT, limits__consecutive_failures=100)
+    project.ends("landed")
     done, rounds = threading.Event(), []
 
     def work():

@@ -57,6 +57,7 @@ def _joined(context: Context, tip: str, base: str, followed: str | None) -> str:
         return tip
     taken = [followed] if followed and rewritten else []
     taken += _squashed(repo, tip, base)
+    repo.await_gc()
     # As parents of a stand-in for the base, these become the point from which git merges.
     theirs = repo.commit(repo.tree(base), [base, *taken], "-", sign=False).id if taken else base
     tree, conflicts = repo.merge(tip, theirs)

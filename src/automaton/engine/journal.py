@@ -147,6 +147,14 @@ def _completed_landing(loop: Loop) -> Iteration | None:
     return landing.record if tip and repo.contains(tip, landing.commit) else None
 
 
+def _note_refs(loop: Loop, draft: Iteration) -> None:
+    """The kill may have come between moving a candidate's audit ref and noting its new commit."""
+    for candidate in draft.candidates:
+        ref = f"{loop.audit_refs}{draft.iteration}.{candidate.number}"
+        if commit := Repo.containing(loop.project).resolve(ref):
+            note(loop, replace(candidate, commit=commit))
+
+
 def recover(loop: Loop, definition: Definition) -> None:
     """Finish the record of a tick that was killed."""
     if landed := _completed_landing(loop):
@@ -157,6 +165,7 @@ def recover(loop: Loop, definition: Definition) -> None:
             state.landing = None
     if draft := state.in_flight:
         if draft.outcome == "interrupted":
+            _note_refs(loop, draft)
             killed = conclusion(loop, Verdict("interrupted", detail="The tick was killed."))
             draft = replace(killed, seconds=None)
         finish(loop, definition, draft)

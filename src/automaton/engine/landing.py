@@ -20,6 +20,7 @@ def seal_evidence(context: Context, brief: Brief, candidate: Candidate) -> Itera
     record = journal.conclusion(loop, candidate.verdict, candidate)
     message = with_evidence(draft_message(context, brief, candidate), loop.name, record)
     message = run_message_hooks(context, baseline, candidate.commit, message)
+    repo.await_gc()
     commit = repo.commit(repo.tree(candidate.commit), [baseline], message)
     candidate = keep(context, brief.iteration, replace(candidate, commit=commit.id))
     record = journal.conclusion(loop, candidate.verdict, candidate)

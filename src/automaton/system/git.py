@@ -3,8 +3,9 @@
 import os
 import shlex
 import tempfile
+import time
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
@@ -17,6 +18,7 @@ from automaton.system.text import tail
 FALLBACK_NAME = "Automaton"
 FALLBACK_EMAIL = "automaton@localhost"
 _TIMEOUT = 900
+_GC_SECONDS = 120
 _OUTPUT_LIMIT = 2**29
 # These say how git is set up. Every other GIT_ variable may point at the repository or the index
 # of whatever started us, such as a hook.
@@ -245,7 +247,27 @@ class Repo:
         }
 
     def set_ref(self, ref: str, commit: str) -> None:
+        old = self.resolve(ref)
         run_git(self.root, "update-ref", ref, commit, env=self.identity)
+        self._require_whole(ref, commit, old)
+
+    def await_gc(self) -> None:
+        """Let a running `git gc` end. With `--prune=now` it deletes what has no ref yet."""
+        marker = self.git_dir / "gc.pid"
+        with suppress(FileNotFoundError):
+            # git leaves the file behind only when it is killed, and then it grows old.
+            while 0 <= time.time() - marker.stat().st_mtime < _GC_SECONDS:
+                time.sleep(0.01)
+
+    def _require_whole(self, ref: str, commit: str, old: str | None) -> None:
+        """A ref to objects that a gc has just pruned would break the user's own git commands."""
+        self.await_gc()
+        if not self.git("rev-list", "--objects", "--quiet", f"{commit}^!", check=False).ok:
+            self.git("update-ref", *([ref, old] if old else ["-d", ref]))
+            raise AutomatonError(
+                "A `git gc --prune=now` deleted a commit while it was being made.",
+                "The repository is whole, and the next tick tries again.",
+            )
 
     def swap(self, branch: str, old: str | None, new: str, why: str) -> bool:
         """Move `branch` to `new` only if it is still at `old` (None: if it does not exist)."""
@@ -260,6 +282,8 @@ class Repo:
         result = run_git(self.root, *arguments, env=self.identity, check=False)
         if not result.ok and self.tip(branch) == old:
             raise _explained(self.root, result)
+        if result.ok:
+            self._require_whole(f"refs/heads/{branch}", new, old)
         return result.ok
 
     def merge(self, ours: str, theirs: str) -> tuple[str, list[str]]:

@@ -200,6 +200,7 @@ class Workspace:
     def snapshot(self, paths: Iterable[str]) -> str:
         """The id of the checked-out tree, with `paths` as they are now."""
         present = {path: self.holds(path) for path in paths}
+        self.repo.await_gc()
         for option, wanted in (("--force-remove", False), ("--replace", True)):
             if chosen := join_paths(path for path in present if present[path] == wanted):
                 self.git("update-index", "--add", option, "-z", "--stdin", stdin=chosen)
