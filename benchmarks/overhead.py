@@ -153,10 +153,11 @@ def memory() -> None:
         "atexit.register(lambda: print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)); main()"
     )
     flood = "test $AUTOMATON_ITERATION -lt 4 || yes a line of output | head -c 5G"
-    for label, target, folder in (
-        ("tick, 20,000 files", 80, project(20_000)),
-        ("tick whose agent prints 5 GB", 150, project(10, flood)),
+    for label, target, shape in (
+        ("tick whose agent prints 5 GB", 150, (10, flood)),
+        ("tick, 20,000 files", 80, (20_000,)),
     ):
+        folder = project(*shape)
         # A fresh shell's child, as the peak is inherited through exec.
         argv = ["sh", "-c", '"$@"; :', "-", sys.executable, "-c", measured, *TICK[1:]]
         output = subprocess.run(argv, cwd=folder, capture_output=True, check=True).stdout

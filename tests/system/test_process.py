@@ -50,3 +50,18 @@ def test_a_detached_process_belongs_to_no_tick(tmp_path, monkeypatch):
         assert wait_for(output.read_text) == "[]\n"
     finally:
         (tmp_path / "end").touch()
+
+
+@pytest.mark.quick
+def test_of_a_flood_the_start_and_the_end_are_kept_and_followed():
+    lines = []
+    flood = "echo first; yes | head -c 100000000; echo last"
+
+    result = process.run(["sh", "-c", flood], timeout=600, limit=2**16, on_line=lines.append)
+
+    assert (result.out.split()[0], result.out.split()[-1]) == ("first", "last")
+    assert result.truncated
+    assert len(result.stdout) < 2**17
+    assert lines[0] == "first"
+    assert "last" in lines[-2:]
+    assert len(lines) < 400_000

@@ -26,6 +26,8 @@ else:
 
 OUTPUT_LIMIT = 8 * 2**20
 _LONGEST_LINE = 4 * 2**20
+_MOST_LINES = 200_000
+_END_OF_FLOOD = 2**16
 _GRACE_SECONDS = 2.0
 _POLL_SECONDS = 0.1
 
@@ -69,7 +71,7 @@ class _Reader(threading.Thread):
         self.pipe, self.half, self.on_line = pipe, limit // 2, on_line
         self.kept = bytearray()
         self.truncated = False
-        self._line = b""
+        self._line, self._lines = b"", 0
         self.start()
 
     def run(self) -> None:
@@ -79,7 +81,11 @@ class _Reader(threading.Thread):
                 if len(self.kept) > 3 * self.half:
                     del self.kept[self.half : -self.half]
                     self.truncated = True
-                self._deliver(chunk)
+                if self._lines < _MOST_LINES:
+                    self._deliver(chunk)
+                else:
+                    # Following a flood line by line would take longer than any deadline.
+                    self._line = (self._line + chunk)[-_END_OF_FLOOD:]
         if self._line:
             self._deliver(b"\n")
 
@@ -87,6 +93,7 @@ class _Reader(threading.Thread):
         if self.on_line:
             *lines, rest = (self._line + chunk).split(b"\n")
             self._line = rest if len(rest) < _LONGEST_LINE else b""
+            self._lines += len(lines)
             for line in lines:
                 self.on_line(line.decode(errors="replace"))
 
