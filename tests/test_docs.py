@@ -14,6 +14,7 @@ from tests.support import AUTOMATON, ROOT, Project
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 RUNNABLE = "# In a project"
+FIRST_READ = ("loops", "review", "tasks", "reports", "rollback")
 
 
 def blocks(page):
@@ -25,7 +26,13 @@ def runnable(page):
     return [block for block in blocks(page) if block.startswith(RUNNABLE)]
 
 
-@pytest.mark.parametrize("page", list(filter(runnable, PAGES)), ids=lambda page: page.name)
+GUIDES = [
+    pytest.param(page, id=page.name, marks=() if page.stem in FIRST_READ else pytest.mark.slow)
+    for page in filter(runnable, PAGES)
+]
+
+
+@pytest.mark.parametrize("page", GUIDES)
 def test_the_commands_of_a_guide_run(page, tmp_path, home):
     (home / "bin/automaton").write_text(f'#!/bin/sh\nexec {shlex.join(AUTOMATON)} "$@"\n')
     (home / "bin/automaton").chmod(0o755)

@@ -29,7 +29,7 @@ def assert_counted(project):
     assert int(project.landed("value")) == 1000 - standing
 
 
-@pytest.mark.parametrize("stride", [2, STRIDES[1]])
+@pytest.mark.parametrize("stride", STRIDES)
 def test_a_tick_killed_at_each_durable_step(project, stride):
     project.loop(AGENT, gates=["true"], land__mode="merge", healer__every=0)
     project.write({"notes": "unsaved\n"})

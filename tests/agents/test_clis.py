@@ -65,6 +65,7 @@ def test_a_refusal_ends_the_tick_and_is_named(agent, script, ending, words, proj
 
 
 @each_cli
+@pytest.mark.slow
 def test_a_cap_ends_a_call_in_its_course_and_the_call_counts(agent, project):
     script = [Run("echo 9 > value", input=10, output=1000, cached=50_000), Hang()]
     with ModelServer(agent, script) as server:

@@ -37,6 +37,7 @@ def test_a_flood_leaves_a_bounded_log_with_its_start_and_its_end(project):
     assert log.index("first") < log.index("left out") < log.index("last")
 
 
+@pytest.mark.slow
 def test_what_it_leaves_running_is_ended_and_named_as_is_a_deaf_benchmark(project):
     benchmark = 'cat value; [ "$(cat value)" = 10 ] || { trap "" TERM; sleep 604; }'
     waited = "until grep -qa '^sleep' /proc/$!/cmdline; do :; done"

@@ -70,6 +70,7 @@ def test_logged_in_at_the_terminal_and_out_when_scheduled(project, home):
     "agent",
     ["claude", "codex", *(pytest.param(name, marks=pytest.mark.slow) for name in ("pi", "gemini"))],
 )
+@pytest.mark.slow
 def test_the_check_tells_a_login_from_none_and_calls_no_model(agent, project, home):
     check = (
         "from tests.agents.support import *; from automaton.agents.readiness import check_agent;"

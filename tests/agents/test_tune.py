@@ -104,6 +104,7 @@ def test_a_small_space_is_tried_once_and_then_exhausted():
     assert sorted(tried, key=str) == [(r, k) for r in (0.1, 0.2, 0.3) for k in ("a", None)]
 
 
+@pytest.mark.slow
 def test_candidates_share_the_study_and_it_idles_when_all_is_tried(project):
     project.commit({"params.yaml": "size: 1\n"})
     size = {"file": "params.yaml", "key": "size", "low": 1, "high": 4}
@@ -127,6 +128,7 @@ def test_with_nothing_to_tune_it_says_what_to_set(project):
     assert "tune.parameters=" in project.ends("failed", "setup")["detail"]
 
 
+@pytest.mark.slow
 def test_it_improves_a_real_model_through_scheduled_ticks(tmp_path):
     project = Project(tmp_path / "model", {"train.py": TRAIN, "params.toml": PARAMS})
     # Once outside the sandbox, which caches scikit-learn's bytecode.

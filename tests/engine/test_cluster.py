@@ -58,6 +58,7 @@ def agents_of(worker):
     return found
 
 
+@pytest.mark.slow
 def test_a_tournament_ends_rightly_though_a_worker_is_killed(project, tmp_path):
     """Agents on the first worker hang, so what it takes ends only if it is made again."""
     project.commit({".gitignore": "extra\n"})

@@ -91,6 +91,7 @@ def test_runners_up_land_on_top_of_the_winner_without_a_call(tmp_path):
     assert project.git("rev-list", "--count", "main..automaton/demo") == "3"
 
 
+@pytest.mark.slow
 def test_on_a_noisy_metric_losers_drop_out_and_the_winner_is_measured_afresh(project):
     project.commit({"value": "100\n"})
     work = by_candidate("echo 80 > value", "echo 50 > value", "echo 130 > value", "echo x > value")

@@ -135,6 +135,7 @@ def test_a_service_is_mended_and_a_fix_that_kills_it_is_reverted(tmp_path, super
     assert [task.status for task in all_tasks(Loop("demo", project.path))] == ["done", "open"]
 
 
+@pytest.mark.slow
 def test_three_rollbacks_halt_the_loop_and_the_service_stays_up(project, supervise):
     project.loop("echo $AUTOMATON_ITERATION > value")
     supervisor = supervise(project, *FRAGILE)
@@ -152,6 +153,7 @@ def test_three_rollbacks_halt_the_loop_and_the_service_stays_up(project, supervi
 
 
 @pytest.mark.parametrize("culprit", ["person", pytest.param("old landing", marks=pytest.mark.slow)])
+@pytest.mark.slow
 def test_no_other_code_is_reverted_and_its_crashes_become_a_task(project, supervise, culprit):
     minutes = 15 if culprit == "person" else 0
     agent = f"grep -q 7 value || {DECREMENT}"
@@ -171,6 +173,7 @@ def test_no_other_code_is_reverted_and_its_crashes_become_a_task(project, superv
     assert "The service exited 1" in task.text
 
 
+@pytest.mark.slow
 def test_the_service_comes_back_while_a_tick_holds_the_lock(project, supervise):
     project.loop(f"test $AUTOMATON_ITERATION = 1 || sleep 621; {DECREMENT}")
     project.ends("landed")

@@ -73,6 +73,7 @@ def test_an_update_that_is_killed(installer):
         assert is_complete(installer)
 
 
+@pytest.mark.slow
 def test_with_no_network_and_then_two_at_once(installer, home):
     def both(action):
         with ThreadPoolExecutor() as pool:

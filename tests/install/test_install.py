@@ -164,7 +164,8 @@ def test_bad_input_leaves_nothing(installer, home, arguments, code, cause):
     assert [path.name for path in home.iterdir()] == ["bin"]
 
 
-@pytest.mark.parametrize("source", ["wheel", pytest.param("git", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("source", ["wheel", "git"])
+@pytest.mark.slow
 def test_the_package_does_its_job_outside_the_checkout(installer, home, source):
     installer.shell("uv", "venv", "--seed", "--python", sys.executable, "env")
     if source == "wheel":

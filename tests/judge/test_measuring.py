@@ -130,6 +130,7 @@ def test_what_a_run_or_a_gate_leaves_behind_buys_no_gain(project, exact):
     assert project.ends("rejected", "no-gain")["metric"]["after"] == 10
 
 
+@pytest.mark.slow
 def test_bytecode_is_kept_but_never_the_runs_own(project):
     report = "import os, sys; print(lib.COST + (0 if cached else 100))"
     bench = f"import glob; cached = glob.glob('__pycache__/lib.*'); import lib; {report}"
@@ -258,6 +259,7 @@ def test_cpu_time_is_raced_through_the_sandbox(tmp_path, sandboxed):
     ],
     ids=["sleeping", "unwaited child"],
 )
+@pytest.mark.slow
 def test_cpu_time_cannot_be_hidden(tmp_path, sandboxed, cheat):
     timed(tmp_path, WORK, cheat, metric__read="cpu").ends("rejected", "no-gain")
 
@@ -285,6 +287,7 @@ def test_a_slowed_clock_is_suspicious(tmp_path, line):
     assert project.ends("held", "suspicious")["metric"]["gain"] > 0.5
 
 
+@pytest.mark.slow
 def test_a_true_saving_of_time_lands_however_large(tmp_path):
     project = timed(tmp_path, NAP.format(0.2), "def run(): pass", STOPWATCH + "print(t, 's')")
     assert project.ends("landed")["metric"]["gain"] > 0.9
@@ -309,6 +312,7 @@ def test_instructions_are_counted_in_children_too(project):
     assert 0.3 < project.ends("landed")["metric"]["gain"] < 0.5
 
 
+@pytest.mark.slow
 def test_an_honest_gain_lands_with_a_refactoring_a_module_and_a_test(tmp_path):
     files = {
         "lib.py": "def total(n):\n    return sum(range(n))\n",

@@ -133,6 +133,7 @@ def test_a_command_that_ignores_the_source_is_a_warning(library):
 
 
 @pytest.mark.parametrize("also", ["", "python3 src/lib/__init__.py && "])
+@pytest.mark.slow
 def test_a_setup_that_builds_the_source_runs_for_each_commit(project, also):
     project.commit(LIBRARY | {"src/tool.sh": "exit 0\n"})
     context, warnings = look(project, setup=["cp -r src build"], gates=[f"{also}sh build/tool.sh"])

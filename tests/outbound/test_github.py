@@ -147,6 +147,7 @@ def test_comments_of_writers_and_failed_checks_become_tasks_once(project, hub, d
         assert words in text
 
 
+@pytest.mark.slow
 def test_a_check_that_always_fails_makes_only_three_tasks(project, hub, delivered):
     story = story_on(hub, project, land__pull_request=True)
     hub.checks = [{"name": "lint", "conclusion": "failure"}]
