@@ -94,6 +94,7 @@ def test_self_improvement_lands_goes_live_and_yields_to_upstream(installer, home
     landed = landings[-1]
     assert (tick()["reason"], tick()["cost"]) == ("nothing-to-do", None)
 
+    installer.run("--configure-loop", "self-improvement", "--set", "schedule.interval_seconds=1")
     installer.run("--tick", "self-improvement", "--scheduled")
     assert installer.release().name.startswith(landed["commit"][:12])
     assert (
