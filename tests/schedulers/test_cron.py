@@ -55,6 +55,15 @@ def test_splicing_changes_only_our_line(before, after, unfinished):
     assert splice(added, job(), new) == added
 
 
+@pytest.mark.parametrize("keys", [("loop-1", "loop-10"), ("loop-10", "loop-1")])
+def test_a_key_may_start_with_another(home, keys):
+    first, second = map(job, keys)
+    Cron().install(first)
+    Cron().install(second)
+    assert Cron().remove(first)
+    assert (home / "crontab").read_text() == Cron().render(second)
+
+
 def test_concurrent_updates_lose_nothing(home):
     (home / "crontab").write_bytes(OTHERS)
     jobs = [job(f"loop-{number}") for number in range(12)]
@@ -83,8 +92,14 @@ def test_a_refused_table_names_its_backup(home):
     assert (paths.state_dir() / "crontab.backup").read_text() == "@daily mine\n"
 
 
-def test_a_line_that_lost_its_marker_is_refused(home):
-    damaged = Cron().render(job()).partition("#")[0] + "\n"
+@pytest.mark.parametrize(
+    "damaged",
+    [
+        "5 * * * * /bin/sh /state/demo-1234/automaton-loop-tick.sh\n",
+        "5 * * * * /bin/sh elsewhere.sh # automaton:demo-1234 and more\n",
+    ],
+)
+def test_a_line_that_lost_its_marker_is_refused(home, damaged):
     (home / "crontab").write_text(damaged)
     with pytest.raises(AutomatonError, match="lost its marker"):
         Cron().install(job())

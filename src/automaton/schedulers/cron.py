@@ -86,13 +86,15 @@ def splice(table: bytes, job: Job, entry: bytes) -> bytes:
     """`table` with `entry` in place of the job's line, and every other byte as it was."""
     ending = f"# {_marker(job)}".encode()
     stub = os.fsencode(f"/{job.key}/{job.stub.name}")
+    # The space tells this marker from a longer one that starts with it.
+    damaged = re.compile(re.escape(stub) + b"|" + re.escape(ending) + rb"\s")
     *complete, last = table.split(b"\n")
     kept = []
     for line in [*(line + b"\n" for line in complete), last]:
         if line.rstrip().endswith(ending):
             kept.append(entry)
             entry = b""
-        elif (stub in line or ending in line) and not line.lstrip().startswith(b"#"):
+        elif damaged.search(line) and not line.lstrip().startswith(b"#"):
             raise AutomatonError(
                 f"Automaton's line in your crontab has lost its marker: {line.strip()!r}.",
                 "Delete that line with `crontab -e`, then try again.",
