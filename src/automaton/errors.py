@@ -15,8 +15,10 @@ class AutomatonError(Exception):
         return f"{self.cause}\n{self.remedy}"
 
     @classmethod
-    def of_file(cls, error: OSError) -> "AutomatonError":
+    def of(cls, error: "AutomatonError | OSError") -> "AutomatonError":
         """A full disk or a forbidden folder is the user's to mend, and no bug."""
+        if isinstance(error, AutomatonError):
+            return error
         full = error.errno in (errno.ENOSPC, errno.EDQUOT)
         return cls(
             f"{error.strerror or error}" + (f": {error.filename}." if error.filename else "."),

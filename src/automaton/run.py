@@ -4,7 +4,7 @@ import os
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from datetime import UTC, datetime
 
 from automaton.engine.admission import admit
@@ -16,14 +16,13 @@ from automaton.loops.context import Context, Say
 from automaton.loops.log import history
 from automaton.loops.loop import Loop
 from automaton.loops.loop_json import load_definition
-from automaton.loops.records import Cost, Ended, Iteration
+from automaton.loops.records import Ended, Iteration, sum_costs
 from automaton.loops.runs import Budget, Run, is_going, last_run, output_file, save_run
 from automaton.loops.state import editing_state, load_state
 from automaton.loops.stopping import Stop
 from automaton.outbound.delivery import deliver
 from automaton.reports.plan import Plan, plan_of
 from automaton.system import process
-from automaton.system.files import Busy
 from automaton.system.git import Repo
 from automaton.system.own_command import own_command
 from automaton.system.scope import Scope, request_stop
@@ -31,21 +30,6 @@ from automaton.system.text import duration, tail
 from automaton.tick import holding, step
 
 _HAND_OVER_SECONDS = 60
-
-
-@contextmanager
-def exclusively(loop: Loop, wait: float = 0) -> Iterator[Scope]:
-    """Hold the loop, so that scheduled ticks skip until the run is over."""
-    with ExitStack() as stack:
-        try:
-            scope = stack.enter_context(holding(loop, wait))
-        except Busy:
-            raise AutomatonError(
-                f"A tick or a run of {loop.name} is at work.",
-                f"Watch it with {loop.command('log', '--follow')}, "
-                f"or end it with {loop.command('stop-loop')}.",
-            ) from None
-        yield scope
 
 
 def resumable(loop: Loop) -> Run:
@@ -167,8 +151,8 @@ def _rest(loop: Loop, scope: Scope, seconds: float, say: Say) -> None:
 
 def _count(run: Run, record: Iteration, is_new: bool = True) -> None:
     """An iteration that was held as inconclusive comes back under its number, with its old cost."""
-    if is_new and record.cost:
-        run.cost = (run.cost or Cost()) + record.cost
+    if is_new:
+        run.cost = sum_costs([run.cost, record.cost])
     if is_new and record.outcome != "interrupted":
         run.iterations += 1
     if record.outcome == "landed" and record.commit:
@@ -217,7 +201,7 @@ def hand_over(loop: Loop, run: Run) -> None:
 
 def take_over(loop: Loop, say: Say, tell: Callable[[Run, Iteration], None]) -> Run:
     """The other end of `hand_over`. A scheduled tick may have got in between, and is waited for."""
-    with exclusively(loop, wait=load_definition(loop).limits.iteration_seconds) as scope:
+    with holding(loop, wait=load_definition(loop).limits.iteration_seconds) as scope:
         run = last_run(loop)
         if not run or run.ended:
             raise AutomatonError("No run waits to be taken over.", f"Use {loop.command('run')}.")

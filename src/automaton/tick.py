@@ -6,19 +6,18 @@ from contextlib import ExitStack, contextmanager
 
 from automaton import paths
 from automaton.engine import journal
-from automaton.engine.admission import admit, plan_next
+from automaton.engine.admission import LOCKED, enter, plan_next
 from automaton.engine.iteration import iterate
-from automaton.errors import AutomatonError
 from automaton.healing.tending import after_iteration, before_iteration
-from automaton.loops.context import Context, Say
+from automaton.loops.context import Say
 from automaton.loops.due import Trigger
 from automaton.loops.loop import Loop
 from automaton.loops.loop_json import load_definition
-from automaton.loops.records import Ended, Iteration, Verdict
+from automaton.loops.records import Iteration
 from automaton.loops.spare import keep_spare
 from automaton.outbound.delivery import deliver
 from automaton.system.awake import awake
-from automaton.system.files import Busy, locked
+from automaton.system.files import Busy
 from automaton.system.scope import Scope
 
 
@@ -27,14 +26,14 @@ def tick(loop: Loop, trigger: Trigger = "manual", say: Say = lambda _: None) -> 
         try:
             scope = stack.enter_context(holding(loop))
         except Busy:
-            return Iteration(outcome="skipped", reason="locked", detail="Another tick is running.")
+            return LOCKED
         return step(loop, scope, trigger, say)
 
 
 @contextmanager
 def holding(loop: Loop, wait: float = 0) -> Iterator[Scope]:
     """Be the only one at work on the loop, with whatever a killed tick left cleared up."""
-    with locked(loop.tick_lock, wait), awake(), Scope(loop.private).active() as scope:
+    with loop.locked(wait), awake(), Scope(loop.private).active() as scope:
         journal.recover(loop, load_definition(loop))
         try:
             yield scope
@@ -45,13 +44,9 @@ def holding(loop: Loop, wait: float = 0) -> Iterator[Scope]:
 def step(loop: Loop, scope: Scope, trigger: Trigger, say: Say, run: str | None = None) -> Iteration:
     """All of a tick but its lock, so that a run can hold that across its iterations."""
     definition = load_definition(loop)
-    try:
-        admit(loop, definition, trigger, time.time())
-        context = Context.open(loop, definition, scope, say, run)
-    except Ended as ended:
-        result = journal.turn_away(loop, definition, ended.verdict)
-    except AutomatonError as error:
-        result = journal.turn_away(loop, definition, Verdict("failed", "setup", str(error)))
+    context = enter(loop, definition, trigger, scope, say, run)
+    if isinstance(context, Iteration):
+        result = context
     else:
         result = before_iteration(context) or after_iteration(context, iterate(context))
         if trigger == "scheduled" and loop.project == paths.installation():

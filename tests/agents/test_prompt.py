@@ -2,9 +2,9 @@ from types import SimpleNamespace
 
 import pytest
 
+from automaton.agents.answers import take_remarks
 from automaton.agents.prompt import PROMPT_LIMIT, quote, render_prompt, render_role
 from automaton.agents.recollection import recollect
-from automaton.agents.remarks import take_remarks
 from automaton.errors import AutomatonError
 from automaton.loops import lessons, notes
 from automaton.loops.definition import Definition, Guard, Holdout, Metric

@@ -3,7 +3,8 @@ import re
 
 import pytest
 
-from automaton.engine.plans import Malformed, Plan, parse, parse_critique
+from automaton.agents.answers import Malformed, parse
+from automaton.engine.plans import Plan, parse_critique
 from tests.agents.model_server import ModelServer, Run, Say
 
 GOOD = json.dumps({"title": "Halve it", "steps": ["Write 5"]})

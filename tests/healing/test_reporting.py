@@ -17,7 +17,6 @@ from automaton.loops.loop import Loop
 from automaton.loops.records import Iteration
 from automaton.loops.state import load_state
 from automaton.loops.tasks import all_tasks, settle_task
-from automaton.system.files import locked
 from tests.support import AUTOMATON, Project, processes_with, wait_for
 
 BUG = "TypeError: <Cart at 0x7f{:04x}> is not subscriptable"
@@ -162,7 +161,7 @@ def test_a_triggered_tick_tries_again_while_another_holds_the_lock(project, monk
     tasks.add_task(loop, "A bug", "failure")
     monkeypatch.setattr(trigger, "RETRY_SECONDS", 0.1)
     with ThreadPoolExecutor(1) as pool:
-        with locked(loop.tick_lock):
+        with loop.locked():
             waiting = pool.submit(trigger._serve, loop)
             wait_for((loop.folder / "triggered.log").exists)
         waiting.result()

@@ -9,7 +9,6 @@ from automaton.reports.chart import chart_of
 from automaton.reports.evidence import imports_in
 from automaton.reports.markup import markdown_block, markdown_text
 from automaton.reports.trend import trend_of
-from automaton.system.files import locked
 from automaton.system.text import plain
 from tests.reports.stories import HOSTILE, Story
 
@@ -35,7 +34,7 @@ def test_the_total_is_measured_and_not_added_up(project):
     before = project.checkout()
 
     assert "not measured" in story.say("--report", "--no-measure")
-    with locked(story.loop.tick_lock):
+    with story.loop.locked():
         assert "not measured: A tick of demo is running" in story.say("--report")
     total = story.json("--report")["total"]
 

@@ -9,7 +9,7 @@ def call_agent(call: Call) -> Reply:
     """Safe in threads. A cap, a limit or a failure is in the reply's `ended`, and not raised."""
     context, agent = call.context, agent_of(call.context)
     context.say(f"The agent {context.definition.agent.name} is at work")
-    if agent.free:
+    if context.definition.agent.is_free:
         return agent.work(call)
     try:
         waiting.require_no_wait(context.loop)

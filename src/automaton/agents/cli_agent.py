@@ -27,8 +27,6 @@ _LONGEST_READ = 8 * 2**20
 
 
 class CliAgent:
-    free = False
-
     def __init__(self, cli: Cli) -> None:
         self.cli = cli
 

@@ -18,8 +18,6 @@ _USAGE = re.compile(rf"^USAGE(?: +{_FIELD})+[ \r]*$\n?", re.MULTILINE)
 
 
 class CommandAgent:
-    free = False
-
     def work(self, call: Call) -> Reply:
         command = call.context.definition.agent.command
         assert command

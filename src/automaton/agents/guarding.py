@@ -6,7 +6,6 @@ from pathlib import Path
 
 from automaton.agents.protocol import Call
 from automaton.system import files
-from automaton.system.git import split_paths
 
 HOOKS = Path(__file__).with_name("hooks")
 _REFUSED = "refused"
@@ -17,8 +16,7 @@ def write_rules(call: Call) -> dict[str, bool]:
     context, exchange = call.context, call.shell.workspace.exchange
     # Not the workspace's files: a test that this candidate added is still its own to mend.
     baseline = context.repo.tip(context.loop.branch) or "HEAD"
-    names = split_paths(context.repo.git("ls-tree", "-rz", "--name-only", baseline).stdout)
-    tracked = {name: call.may_change(name) for name in names}
+    tracked = {name: call.may_change(name) for name in context.repo.files(baseline)}
     rules = {
         "root": str(call.shell.root),
         "tracked": tracked,

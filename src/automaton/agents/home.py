@@ -1,20 +1,16 @@
 """An agent CLI's private home, furnished for one call with copies of the user's own files."""
 
 import json
-import re
 from collections.abc import Mapping
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
+from automaton.agents.jsonc import as_json
 from automaton.agents.logins import Loan, hold_keys
 from automaton.loops.records import Failure
 from automaton.system import files
 from automaton.system.shell import Shell
-
-_STRING = r'("(?:\\.|[^"\\])*")'
-_COMMENT = re.compile(rf"{_STRING}|//[^\n]*|/\*.*?\*/", re.DOTALL)
-_LAST_COMMA = re.compile(rf"{_STRING}|,(?=\s*[}}\]])")
 
 
 class Home(ExitStack):
@@ -80,9 +76,7 @@ def read_settings(path: Path) -> dict[str, Any]:
     try:
         if path.suffix == ".toml":
             return tomllib.loads(text)
-        for extra in (_COMMENT, _LAST_COMMA):
-            text = extra.sub(lambda found: found[1] or "", text)
-        return {**json.loads(text.strip() or "{}")}
+        return {**json.loads(as_json(text).strip() or "{}")}
     except (ValueError, TypeError) as error:
         raise Failure("setup", f"{path} cannot be read: {error}.\nMend that file.") from None
 

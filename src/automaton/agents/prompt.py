@@ -12,7 +12,7 @@ from automaton.loops.definition import Holdout
 from automaton.loops.records import Failure
 from automaton.loops.wording import describe_metric, number
 from automaton.system.secrets import redact
-from automaton.system.text import one_line, plain
+from automaton.system.text import decoded, one_line, plain
 
 if TYPE_CHECKING:
     import jinja2
@@ -27,7 +27,7 @@ def render_prompt(context: Context, **facts: object) -> str:
     if not own.exists():
         return render_role(context, "base.md.j2", **facts)
     try:
-        return _render(context, _jinja().from_string(own.read_text("utf-8-sig")), facts)
+        return _render(context, _jinja().from_string(decoded(own.read_bytes(), "strict")), facts)
     except UnicodeDecodeError:
         raise Failure("setup", f"{own} is not UTF-8 text.\nSave it as UTF-8.") from None
     # A template is a program of the user's, and can raise whatever Python can.

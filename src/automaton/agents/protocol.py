@@ -50,7 +50,4 @@ class Reply:
 
 
 class Agent(Protocol):
-    free: bool
-    """Whether it is built in, reads no prompt and costs nothing. Such an agent takes no tasks."""
-
     def work(self, call: Call) -> Reply: ...

@@ -26,7 +26,7 @@ from automaton.system.workspace import Workspace
 def require_agent(context: Context) -> None:
     """The cheap checks of every tick. Raises the reason for which no call could be made."""
     name = context.definition.agent.name
-    if name and not agent_of(context).free:
+    if name and not context.definition.agent.is_free:
         require_budget(context.loop, context.definition, time.time())
     if cli := CLIS.get(name or ""):
         startup.require_program(cli, context.loop)

@@ -2,7 +2,7 @@
 
 from automaton.agents.prompt import clip
 from automaton.loops.records import Candidate, Iteration, Verdict
-from automaton.loops.wording import describe_metric
+from automaton.loops.wording import describe_metric, describe_outcome
 from automaton.system.text import listing, one_line
 
 REMEMBERED = 30
@@ -32,7 +32,7 @@ def _entry(entry: Iteration, in_full: bool) -> str:
 
 
 def _headline(verdict: Verdict, change: Iteration | Candidate) -> str:
-    outcome = f"{verdict.outcome} ({verdict.reason})" if verdict.reason else verdict.outcome
+    outcome = describe_outcome(verdict)
     files = f" [{one_line(listing(change.files, 3), 120)}]" if change.files else ""
     metric = f"; {describe_metric(verdict.metric)}" if verdict.metric else ""
     subject = change.summary.partition("\n")[0]

@@ -41,8 +41,6 @@ _SUBJECTS = {
 
 
 class RuffAgent:
-    free = True
-
     def work(self, call: Call) -> Reply:
         fixer = _Fixer(call)
         try:

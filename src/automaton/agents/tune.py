@@ -25,8 +25,6 @@ _VERDICTS_READ = 50
 
 
 class TuneAgent:
-    free = True
-
     def work(self, call: Call) -> Reply:
         tree = call.shell.workspace.tree
         knobs = _find_knobs(call, tree)

@@ -12,7 +12,7 @@ from automaton.loops.loop_json import load_definition
 from automaton.loops.remote import confirm_remote
 from automaton.loops.trust import approve
 from automaton.reports.plan import Plan, plan_of, render_plan
-from automaton.system.files import Busy, locked
+from automaton.system.files import Busy
 from automaton.system.scope import Scope
 
 
@@ -49,7 +49,7 @@ def review(
 
 def _rehearsal(context: Context, commit: str) -> Rehearsal | None:
     try:
-        with locked(context.loop.tick_lock, wait=0), context.scope.active():
+        with context.loop.locked(), context.scope.active():
             return rehearse(context, commit)
     except Busy:
         progress("A tick is running, so the next one will try the commands.")

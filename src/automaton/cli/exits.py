@@ -32,10 +32,8 @@ def guarded(run: Callable[[], int], as_json: bool) -> int:
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
-    except AutomatonError as error:
-        problem, code = error, MUST_FIX
-    except OSError as error:
-        problem, code = AutomatonError.of_file(error), MUST_FIX
+    except (AutomatonError, OSError) as error:
+        problem, code = AutomatonError.of(error), MUST_FIX
     except Exception as error:
         problem, code = _report_bug(error), BUG
     warn(f"Error: {problem}")
@@ -56,11 +54,11 @@ def _report_bug(error: Exception) -> AutomatonError:
         write_atomic(path, text.encode(errors="replace"))
         remedy = f"Please report it, with the traceback in {path}."
     except OSError as trouble:
-        remedy = f"Its traceback could not be saved. {AutomatonError.of_file(trouble)}"
+        remedy = f"Its traceback could not be saved. {AutomatonError.of(trouble)}"
     # The bug may lie in the very code that queues it, and must still end as exit 3.
     with suppress(Exception):
-        from automaton.healing.own_crashes import LOOP, queue_crash
+        from automaton.healing.own_crashes import queue_crash
 
         if task := queue_crash(text):
-            remedy += f" It is task {task.id} of the {LOOP} loop."
+            remedy += f" It is task {task.id} of the self-improvement loop."
     return AutomatonError(f"This is a bug in Automaton ({type(error).__name__}).", remedy)

@@ -1,9 +1,7 @@
 """What the verbs that give a loop a task, a note or an idea have in common."""
 
-import codecs
 import sys
 
-from automaton.agents import AGENTS
 from automaton.cli.output import report, warn
 from automaton.engine.work import wake
 from automaton.errors import AutomatonError
@@ -11,6 +9,7 @@ from automaton.loops.loop import Loop
 from automaton.loops.loop_json import load_definition
 from automaton.loops.notes import Kind, add_note
 from automaton.loops.state import load_state
+from automaton.system.text import decoded
 
 _STDIN_LIMIT = 2**20
 
@@ -18,18 +17,15 @@ _STDIN_LIMIT = 2**20
 def text_of(argument: str) -> str:
     if argument != "-":
         return argument
-    content = sys.stdin.buffer.read(_STDIN_LIMIT)
-    # Windows PowerShell saves text as UTF-16.
-    wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
-        return content.decode("utf-16" if wide else "utf-8-sig")
+        return decoded(sys.stdin.buffer.read(_STDIN_LIMIT), "strict")
     except UnicodeDecodeError:
         raise AutomatonError("The text on stdin is not UTF-8.", "Save it as UTF-8.") from None
 
 
 def warn_if_unheard(loop: Loop) -> None:
-    name = load_definition(loop).agent.name
-    if not name or (name in AGENTS and AGENTS[name].free):
+    agent = load_definition(loop).agent
+    if not (name := agent.name) or agent.is_free:
         remedy = loop.command("configure-loop", "--set", "agent.name=claude")
         cause = f"the agent {name} reads no prompt" if name else "the loop has no agent"
         warn(f"Warning: {cause}, so this waits until you name a coding agent, as in {remedy}.")

@@ -6,19 +6,18 @@ from collections.abc import Callable
 
 import click
 
-from automaton.cli.output import has_terminal, progress
+from automaton.cli.output import has_terminal
+from automaton.cli.working import at_work
 from automaton.engine.drafting import Draft, draft_judge
 from automaton.errors import AutomatonError
 from automaton.loops import discovery
-from automaton.loops.context import Context
+from automaton.loops.definition import CODING_AGENTS
 from automaton.loops.lifecycle import configure_loop
 from automaton.loops.loop import Loop
 from automaton.loops.loop_json import load_definition, read_raw
 from automaton.loops.wording import describe_cost
 from automaton.system.git import Repo
-from automaton.tick import holding
 
-_CODING_AGENTS = ("claude", "codex", "pi", "opencode", "gemini")
 _SHOWN_LINES = 120
 
 
@@ -27,8 +26,8 @@ def fill_in(loop: Loop, announce: Callable[[str], None]) -> None:
     definition = configure_loop(loop, _worked_out(loop))
     if definition.metric.command:
         return
-    with holding(loop) as scope:
-        draft = draft_judge(Context.open(loop, definition, scope, progress))
+    with at_work(loop) as context:
+        draft = draft_judge(context)
     announce(_render(loop, draft))
 
 
@@ -39,7 +38,7 @@ def _worked_out(loop: Loop) -> list[str]:
     found: dict[str, object] = {}
     if not definition.agent.name:
         found["agent.name"] = _ask_agent()
-    elif definition.agent.name in ("ruff", "tune") and not definition.metric.command:
+    elif definition.agent.is_free and not definition.metric.command:
         found["agent.name"] = _ask_agent(f"The agent {definition.agent.name} cannot draft.")
     if "gates" not in given and (command := discovery.test_command(repo, commit) or _ask_gate()):
         found["gates"] = [command]
@@ -50,11 +49,11 @@ def _worked_out(loop: Loop) -> list[str]:
 
 def _ask_agent(why: str = "The loop has no agent.") -> str:
     """An agent that merely is installed is never chosen: its calls cost money."""
-    installed = [name for name in _CODING_AGENTS if shutil.which(name)]
+    installed = [name for name in CODING_AGENTS if shutil.which(name)]
     if not installed or not has_terminal():
         raise AutomatonError(
             f"{why} Nothing was created.",
-            f"Name one with --set agent.name=NAME: {', '.join(installed or _CODING_AGENTS)}.",
+            f"Name one with --set agent.name=NAME: {', '.join(installed or CODING_AGENTS)}.",
         )
     question = "Which agent does the work? Its calls may cost money"
     return str(click.prompt(question, installed[0], type=click.Choice(installed), err=True))

@@ -27,7 +27,6 @@ set_option = click.option(
     metavar="KEY=VALUE",
     help="Set a key of loop.json. KEY is dotted; VALUE is JSON, else text.",
 )
-all_option = click.option("--all", "every", is_flag=True, help="Every loop, in place of NAME.")
 trust_option = click.option("--trust", is_flag=True, help="Approve the definition without asking.")
 checks_option = click.option(
     "--skip-checks", is_flag=True, help="Leave trying the gates and the metric to the first tick."
@@ -50,9 +49,18 @@ def present(loop: Loop) -> Loop:
     return loop
 
 
-def chosen_loops(name: str | None, every: bool, project: Path | None) -> list[Loop]:
-    if every == bool(name):
-        raise click.UsageError("Give either a loop's name or --all.")
-    if name:
-        return [present(find_loop(name, project))]
-    return [loop for loop in known_loops(project) if loop.definition_file.exists()]
+def takes_loops(verb: Verb) -> Verb:
+    """Turn NAME or `--all` into the verb's first parameter. A named loop's folder may be gone."""
+
+    @functools.wraps(verb)
+    def with_loops(name: str | None, every: bool, project: Path | None, **options: Any) -> Any:
+        if every == bool(name):
+            raise click.UsageError("Give either a loop's name or --all.")
+        if name:
+            return verb([find_loop(name, project)], **options)
+        return verb(
+            [loop for loop in known_loops(project) if loop.definition_file.exists()], **options
+        )
+
+    all_option = click.option("--all", "every", is_flag=True, help="Every loop, in place of NAME.")
+    return click.argument("name", required=False)(all_option(project_option(with_loops)))

@@ -1,13 +1,38 @@
 """Whether a tick may work: the loop's status, the time and the user's approval."""
 
+import time
 from datetime import datetime
 
+from automaton.engine import journal
+from automaton.errors import AutomatonError
+from automaton.loops.context import Context, Say
 from automaton.loops.definition import Definition
 from automaton.loops.due import Trigger, due_at
 from automaton.loops.loop import Loop
-from automaton.loops.records import Failure, Skip
+from automaton.loops.records import Ended, Failure, Iteration, Skip, Verdict
 from automaton.loops.state import editing_state, load_state
 from automaton.loops.trust import approval, is_trusted
+from automaton.system.scope import Scope
+
+LOCKED = Iteration(outcome="skipped", reason="locked", detail="Another tick is running.")
+
+
+def enter(
+    loop: Loop,
+    definition: Definition,
+    trigger: Trigger,
+    scope: Scope,
+    say: Say,
+    run: str | None = None,
+) -> Context | Iteration:
+    """The context in which the tick works, or the record of why it does not."""
+    try:
+        admit(loop, definition, trigger, time.time())
+        return Context.open(loop, definition, scope, say, run)
+    except Ended as ended:
+        return journal.turn_away(loop, definition, ended.verdict)
+    except AutomatonError as error:
+        return journal.turn_away(loop, definition, Verdict("failed", "setup", str(error)))
 
 
 def admit(loop: Loop, definition: Definition, trigger: Trigger, now: float) -> None:

@@ -10,12 +10,12 @@ from automaton.engine.base_branch import base_tip, follow_base, merge_into_base,
 from automaton.engine.landing import land
 from automaton.errors import AutomatonError
 from automaton.judge.gates import run_gates
-from automaton.judge.judging import checkout
+from automaton.judge.station import checkout
 from automaton.loops.context import Context
 from automaton.loops.log import find_iteration
 from automaton.loops.records import Ended, Iteration
 from automaton.loops.state import load_state
-from automaton.loops.trust import is_trusted
+from automaton.loops.trust import require_approval
 from automaton.loops.waiting import Unmerged, unmerged
 from automaton.system.text import counted, listing
 
@@ -120,14 +120,14 @@ def _picked(context: Context, onto: str, chosen: Unmerged) -> str:
             f"{listing(conflicts)}. Nothing was changed.",
             "Add the earlier iterations that changed the same lines to --only.",
         )
-    return repo.commit(tree, [onto], _message_of(context, chosen.commit)).id
+    return repo.commit(tree, [onto], context.repo.message(chosen.commit)).id
 
 
 def _squash_message(context: Context, taken: list[Unmerged], subject: str | None) -> str:
     """Its trailers say which iterations it holds, so that they no longer count as waiting."""
     name = context.loop.name
     if len(taken) == 1 and not subject:
-        return _message_of(context, taken[0].commit)
+        return context.repo.message(taken[0].commit)
     subject = subject or f"Take {counted(len(taken), 'change')} from the loop {name}"
     lines = [subject.strip(), "", *(f"- {each.subject}" for each in taken), ""]
     for each in taken:
@@ -136,17 +136,9 @@ def _squash_message(context: Context, taken: list[Unmerged], subject: str | None
     return "\n".join(lines).rstrip() + "\n"
 
 
-def _message_of(context: Context, commit: str) -> str:
-    return context.repo.ask("log", "-1", "--no-show-signature", "--format=%B", commit) + "\n"
-
-
 def _gate(context: Context, commit: str, logs: Path) -> None:
     """Nobody has judged this combination of changes yet."""
-    if not is_trusted(context.loop, context.definition):
-        raise AutomatonError(
-            "The gates have to run again, but the definition is not approved.",
-            f"Approve it with {context.loop.command('trust-loop')}.",
-        )
+    require_approval(context.loop, context.definition)
     run_gates(context.logging_to(logs), checkout(context, commit))
 
 
@@ -186,7 +178,7 @@ def _on(context: Context, tip: str, record: Iteration) -> str:
             f"Iteration {record.iteration} conflicts with later work in {listing(conflicts)}.",
             f"Take it by hand with `git cherry-pick {record.commit[:12]}`.",
         )
-    commit = repo.commit(tree, [tip], _message_of(context, record.commit)).id
+    commit = repo.commit(tree, [tip], context.repo.message(record.commit)).id
     repo.set_ref(f"{loop.audit_refs}{record.iteration}.on-{tip[:12]}", commit)
     _gate(context, commit, loop.logs(record.iteration or 0))
     return commit

@@ -1,12 +1,10 @@
 """The planner, which turns an open-ended goal into small tasks whenever the queue is empty."""
 
-import hashlib
-
+from automaton.agents.answers import take_remarks
 from automaton.agents.calling import call_agent
 from automaton.agents.prompt import render_role
 from automaton.agents.protocol import Call
 from automaton.agents.readiness import require_agent
-from automaton.agents.remarks import take_remarks
 from automaton.engine import journal
 from automaton.engine.brief import Brief
 from automaton.engine.facts import prompt_facts
@@ -19,7 +17,7 @@ from automaton.loops.notes import mark_tried, next_idea, notebook
 from automaton.loops.records import Ended, Failure, Skip, Verdict
 from automaton.loops.tasks import Task, add_task, all_tasks, next_task
 from automaton.loops.workspaces import prepare
-from automaton.system.text import one_line
+from automaton.system.text import fingerprint, one_line
 
 MOST_PLANNED = 5
 MOST_HELD = 5
@@ -103,4 +101,4 @@ def _plan(context: Context, commit: str) -> str:
 
 def _key(text: str) -> str:
     letters = "".join(filter(str.isalnum, text.casefold()))
-    return f"planner-{hashlib.sha256(letters.encode()).hexdigest()[:16]}"
+    return f"planner-{fingerprint(letters)}"

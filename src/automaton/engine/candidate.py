@@ -2,11 +2,10 @@
 
 from msgspec.structs import replace
 
-from automaton.agents import agent_of
+from automaton.agents.answers import take_remarks
 from automaton.agents.calling import call_agent
 from automaton.agents.prompt import render_prompt, render_role
 from automaton.agents.protocol import Call, Reply, Role
-from automaton.agents.remarks import take_remarks
 from automaton.engine import journal
 from automaton.engine.brief import Brief
 from automaton.engine.facts import prompt_facts
@@ -16,7 +15,7 @@ from automaton.engine.work import mark_exhausted
 from automaton.loops.context import Context
 from automaton.loops.lessons import add_lesson
 from automaton.loops.notes import mark_tried, next_idea
-from automaton.loops.records import Candidate, Ended, Verdict
+from automaton.loops.records import Candidate, Ended, Verdict, sum_costs
 from automaton.loops.workspaces import prepare
 from automaton.system.shell import Shell
 from automaton.system.text import one_line
@@ -34,7 +33,7 @@ def propose(
     place of the baseline.
     """
     prompt, idea = "", None
-    if not agent_of(context).free:
+    if not context.definition.agent.is_free:
         idea = next_idea(context.loop) if number == 1 and not brief.task else None
         facts = prompt_facts(context, brief, steering, idea.text if idea else "")
         prompt = render_prompt(context, **facts)
@@ -70,8 +69,7 @@ def mend(context: Context, brief: Brief, failed: Candidate) -> Candidate:
         reply, summary = _ask(context, brief, shell, prompt, failed.number, "repair")
     except Ended as ended:
         return _unmended(failed, str(ended))
-    if reply.cost:
-        failed = replace(failed, cost=failed.cost + reply.cost if failed.cost else reply.cost)
+    failed = replace(failed, cost=sum_costs([failed.cost, reply.cost]))
     if reply.ended:
         return _unmended(failed, str(reply.ended))
     tree, objection = snapshot(context, brief, shell)

@@ -12,6 +12,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from automaton.agents.answers import Malformed, parse
 from automaton.agents.calling import call_agent
 from automaton.agents.prompt import render_role
 from automaton.agents.protocol import Call
@@ -19,7 +20,6 @@ from automaton.agents.readiness import check_agent
 from automaton.engine.base_branch import follow_base, refuse_checked_out
 from automaton.engine.hooks import run_message_hooks, run_pre_commit
 from automaton.engine.message import in_convention
-from automaton.engine.plans import Malformed, parse
 from automaton.errors import AutomatonError
 from automaton.judge.baseline import establish
 from automaton.judge.calibration import calibrated
@@ -29,7 +29,7 @@ from automaton.judge.seals import Seals
 from automaton.loops.context import Context
 from automaton.loops.definition import Command, Definition
 from automaton.loops.lifecycle import configure_loop
-from automaton.loops.records import Cost, Ended, Rejection
+from automaton.loops.records import Cost, Ended, Rejection, sum_costs
 from automaton.loops.workspaces import prepare
 from automaton.system import files
 from automaton.system.shell import Shell
@@ -83,7 +83,7 @@ def _draft(context: Context, baseline: str) -> Draft:
         context.say(f"Drafting a benchmark and a holdout, attempt {attempt} of {ATTEMPTS}")
         prompt = render_role(context, "draft.md.j2", holdout=HOLDOUT, problem=problem)
         reply = call_agent(Call(context, shell, prompt, 0, 1, "draft", lambda p: p not in existing))
-        cost = cost + reply.cost if cost and reply.cost else cost or reply.cost
+        cost = sum_costs([cost, reply.cost])
         if reply.ended:
             raise reply.ended
         try:
@@ -137,9 +137,8 @@ def _written(
 
 def _commit(context: Context, shell: Shell, baseline: str, benchmark: Sequence[str]) -> str:
     repo = context.repo
-    recent = repo.ask("log", "-20", "--no-merges", "--no-show-signature", "--format=%s", baseline)
     summary = f"Add a benchmark for the loop {context.loop.name}\n\nIt judges that loop's changes."
-    message = in_convention(summary, recent.splitlines(), "user", timed=False)
+    message = in_convention(summary, repo.subjects(baseline), "user", timed=False)
     tree = shell.workspace.snapshot(benchmark)
     commit = repo.commit(tree, [baseline], message, sign=False).id
     if hooked := run_pre_commit(context, baseline, commit):

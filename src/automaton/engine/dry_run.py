@@ -5,7 +5,6 @@ is real: an agent's calls are booked against the loop's caps.
 """
 
 import shutil
-import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
@@ -15,13 +14,12 @@ from pathlib import Path
 from msgspec import structs
 
 from automaton.engine import journal
-from automaton.engine.admission import admit
+from automaton.engine.admission import LOCKED, enter
 from automaton.engine.iteration import iterate
-from automaton.errors import AutomatonError
-from automaton.loops.context import Context, Say
+from automaton.loops.context import Say
 from automaton.loops.loop import Loop
 from automaton.loops.loop_json import load_definition
-from automaton.loops.records import Ended, Iteration, Verdict
+from automaton.loops.records import Iteration
 from automaton.system import files
 from automaton.system.git import Repo, diverted
 from automaton.system.scope import Scope
@@ -57,10 +55,9 @@ def dry_run(loop: Loop, say: Say) -> DryRun:
     with ExitStack() as stack:
         # The real lock and scope: no tick changes what is being copied, and --stop-loop reaches it.
         try:
-            stack.enter_context(files.locked(loop.tick_lock, wait=0))
+            stack.enter_context(loop.locked())
         except files.Busy:
-            detail = "Another tick is running."
-            return DryRun(Iteration(outcome="skipped", reason="locked", detail=detail))
+            return DryRun(LOCKED)
         scope = stack.enter_context(Scope(loop.private).active())
         copy = stack.enter_context(_copied(loop))
         record = _rehearse(copy, scope, say)
@@ -103,13 +100,9 @@ def _copy_folder(source: Path, target: Path, *left_out: str) -> None:
 def _rehearse(copy: Loop, scope: Scope, say: Say) -> Iteration:
     definition = load_definition(copy)
     journal.recover(copy, definition)
-    try:
-        admit(copy, definition, "manual", time.time())
-        context = Context.open(copy, definition, scope, say)
-    except Ended as ended:
-        return journal.turn_away(copy, definition, ended.verdict)
-    except AutomatonError as error:
-        return journal.turn_away(copy, definition, Verdict("failed", "setup", str(error)))
+    context = enter(copy, definition, "manual", scope, say)
+    if isinstance(context, Iteration):
+        return context
     if definition.land.mode == "merge":
         # A merge would write to the checkout, which is the one thing here that is no copy.
         land = structs.replace(definition.land, mode="branch")

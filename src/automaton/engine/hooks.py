@@ -4,7 +4,7 @@ import os
 import shutil
 from pathlib import Path
 
-from automaton.judge.judging import checkout
+from automaton.judge.station import checkout
 from automaton.loops.context import Context
 from automaton.loops.records import Rejection
 from automaton.system.files import is_inside, read_untrusted
@@ -41,28 +41,18 @@ def run_message_hooks(context: Context, baseline: str, commit: str, message: str
         source = ["message"] if name == "prepare-commit-msg" else []
         if not (result := _run(context, shell, name, str(file), *source)).ok:
             raise Rejection("gate", f"The {name} hook {result.explain()}")
-    return (read_untrusted(file.parent, file.name, 2**16) or b"").decode(
-        errors="replace"
-    ) or message
-
-
-def _folder(context: Context) -> Path:
-    repo = context.repo
-    chosen = repo.config.get("core.hookspath")
-    return repo.root / Path(chosen).expanduser() if chosen else repo.git_dir / "hooks"
+    rewritten = read_untrusted(file.parent, file.name, 2**16) or b""
+    return rewritten.decode(errors="replace") or message
 
 
 def _has(context: Context, name: str) -> bool:
-    hook = _folder(context) / name
+    hook = context.repo.hooks / name
     return hook.is_file() and os.access(hook, os.X_OK)
 
 
 def _place(context: Context) -> str:
     """Where the hooks are in a workspace: where the project has them, so relative paths hold."""
-    folder, repo = _folder(context), context.repo
-    if folder.is_relative_to(repo.root) and not folder.is_relative_to(repo.git_dir):
-        return folder.relative_to(repo.root).as_posix()
-    return ".git/hooks"
+    return context.repo.hooks_in_tree or ".git/hooks"
 
 
 def _staged(context: Context, baseline: str, commit: str) -> Shell:
@@ -70,12 +60,11 @@ def _staged(context: Context, baseline: str, commit: str) -> Shell:
     shell = checkout(context, commit, head=baseline)
     tree, place = shell.workspace.tree, _place(context)
     touched = [change.path for change in context.repo.changes(baseline, commit)]
-    if any(Path(path).is_relative_to(place) for path in touched) or not is_inside(
-        tree, f"{place}/x"
-    ):
+    edited = any(Path(path).is_relative_to(place) for path in touched)
+    if edited or not is_inside(tree, f"{place}/x"):
         raise Rejection("sealed", f"It changes the commit hooks in {place}.")
     if not (tree / place).exists():
-        shutil.copytree(_folder(context), tree / place, ignore=_dangling)
+        shutil.copytree(context.repo.hooks, tree / place, ignore=_dangling)
     return shell
 
 

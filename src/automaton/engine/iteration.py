@@ -4,13 +4,17 @@ from automaton.agents.readiness import require_agent
 from automaton.engine import journal
 from automaton.engine.base_branch import follow_base, refuse_checked_out
 from automaton.engine.brief import Brief
-from automaton.engine.landing import land, merge_if_asked, seal_evidence
+from automaton.engine.landing import (
+    land_if_earned,
+    merge_if_asked,
+    seal_evidence,
+)
 from automaton.engine.remeasure import remeasure
 from automaton.engine.tournament import compete
 from automaton.engine.upkeep import clear_stale_locks, pack_refs
 from automaton.engine.work import choose_task, require_room
 from automaton.errors import AutomatonError, Interrupted, OutOfTime
-from automaton.judge.baseline import Baseline, establish, remember_baseline
+from automaton.judge.baseline import establish
 from automaton.judge.seals import Seals
 from automaton.judge.sight import prove_sight
 from automaton.loops.context import Context
@@ -27,10 +31,8 @@ def iterate(context: Context) -> Iteration:
             return journal.finish(loop, context.definition, _attempt(context))
     except Ended as ended:
         verdict = ended.verdict
-    except AutomatonError as error:
-        verdict = Verdict("failed", "setup", str(error))
-    except OSError as error:
-        verdict = Verdict("failed", "setup", str(AutomatonError.of_file(error)))
+    except (AutomatonError, OSError) as error:
+        verdict = Verdict("failed", "setup", str(AutomatonError.of(error)))
     except OutOfTime:
         detail = f"The iteration used up its {duration(seconds)} (limits.iteration_seconds)."
         verdict = Verdict("failed", "timeout", detail)
@@ -49,12 +51,7 @@ def _attempt(context: Context) -> Iteration:
     if not qualified or candidate.verdict.outcome not in ("landed", "held"):
         return journal.conclusion(context.loop, candidate.verdict, candidate)
     record = seal_evidence(context, brief, candidate)
-    if record.outcome == "landed":
-        record = land(context, record)
-    if record.outcome == "landed" and record.commit and not brief.baseline.broken:
-        value = record.metric.after if record.metric else None
-        remember_baseline(context, Baseline(record.commit, qualified.gates, value))
-    return record
+    return land_if_earned(context, record, brief.baseline, qualified.gates)
 
 
 def _brief(context: Context) -> Brief:

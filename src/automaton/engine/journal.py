@@ -9,7 +9,7 @@ from automaton.loops import log
 from automaton.loops.context import Context
 from automaton.loops.definition import Definition
 from automaton.loops.loop import Loop
-from automaton.loops.records import Candidate, Cost, Iteration, Verdict
+from automaton.loops.records import Candidate, Cost, Iteration, Verdict, sum_costs
 from automaton.loops.state import State, editing_state, load_state
 from automaton.loops.tally import tally, tally_rollback
 from automaton.loops.tasks import Task, settle_task
@@ -70,7 +70,7 @@ def add_cost(loop: Loop, cost: Cost | None) -> None:
     """Count a call toward the iteration, whichever candidate or role it was for."""
     with editing_state(loop) as state:
         if cost and (draft := state.in_flight):
-            state.in_flight = replace(draft, cost=draft.cost + cost if draft.cost else cost)
+            state.in_flight = replace(draft, cost=sum_costs([draft.cost, cost]))
 
 
 def conclusion(loop: Loop, verdict: Verdict, best: Candidate | None = None) -> Iteration:

@@ -8,9 +8,12 @@ from automaton.engine.brief import Brief
 from automaton.engine.hooks import run_message_hooks
 from automaton.engine.message import with_evidence
 from automaton.engine.snapshot import draft_message, keep
+from automaton.judge.baseline import Baseline, remember_baseline
+from automaton.judge.gates import GateReport
 from automaton.loops.context import Context
 from automaton.loops.records import Candidate, Iteration, Rejection
 from automaton.loops.state import Landing, editing_state
+from automaton.system.git import Commit
 
 
 def seal_evidence(context: Context, brief: Brief, candidate: Candidate) -> Iteration:
@@ -23,13 +26,30 @@ def seal_evidence(context: Context, brief: Brief, candidate: Candidate) -> Itera
     repo.await_gc()
     commit = repo.commit(repo.tree(candidate.commit), [baseline], message)
     candidate = keep(context, brief.iteration, replace(candidate, commit=commit.id))
-    record = journal.conclusion(loop, candidate.verdict, candidate)
+    return heed_signer(context, journal.conclusion(loop, candidate.verdict, candidate), commit)
+
+
+def heed_signer(context: Context, record: Iteration, commit: Commit) -> Iteration:
+    """A commit that should have been signed says so, and never reaches the base by itself."""
     if not commit.unsigned:
         return record
-    detail = f"The commit is not signed, though commit.gpgsign is set: {commit.unsigned}"
+    words = f"The commit is not signed, though commit.gpgsign is set: {commit.unsigned}"
+    detail = f"{record.detail or ''} {words}".strip()
     if record.outcome == "landed" and context.definition.land.mode == "merge":
         record = replace(record, outcome="held", reason="review")
     return replace(record, detail=detail)
+
+
+def land_if_earned(
+    context: Context, record: Iteration, baseline: Baseline, gates: GateReport
+) -> Iteration:
+    """What the judge found on a commit that lands holds for it as the next baseline."""
+    if record.outcome == "landed":
+        record = land(context, record)
+    if record.outcome == "landed" and record.commit and not baseline.broken:
+        value = record.metric.after if record.metric else None
+        remember_baseline(context, Baseline(record.commit, gates, value))
+    return record
 
 
 def land(context: Context, record: Iteration) -> Iteration:

@@ -7,6 +7,7 @@ from typing import TypeVar
 from msgspec import Struct
 from msgspec.structs import replace
 
+from automaton.agents.answers import Malformed, parse
 from automaton.agents.calling import call_agent
 from automaton.agents.prompt import render_role
 from automaton.agents.protocol import Call, Role
@@ -14,16 +15,7 @@ from automaton.engine import journal
 from automaton.engine.arena import side_by_side
 from automaton.engine.brief import Brief
 from automaton.engine.facts import profile
-from automaton.engine.plans import (
-    PASS_MARK,
-    Failed,
-    Malformed,
-    Plan,
-    Review,
-    parse,
-    parse_critique,
-    repeated,
-)
+from automaton.engine.plans import PASS_MARK, Failed, Plan, Review, parse_critique, repeated
 from automaton.engine.ranking import lost_to_another
 from automaton.engine.steering import Entry
 from automaton.loops import store

@@ -1,18 +1,14 @@
 """Plans and the critic's reviews: their types, and reading them from an agent's words. Pure."""
 
-import json
 import re
-from collections.abc import Iterator, Sequence
-from typing import Annotated, TypeVar
+from collections.abc import Sequence
+from typing import Annotated
 
-import msgspec
 from msgspec import Meta, Struct
 
-from automaton.system.text import one_line
+from automaton.agents.answers import Malformed, parse
 
-T = TypeVar("T")
 PASS_MARK = 4
-_LONGEST_REPLY = 50_000
 
 Text = Annotated[str, Meta(pattern=r"\S", max_length=2000)]
 
@@ -44,32 +40,6 @@ class Failed(Struct, frozen=True):
     title: str
     why: str
     steps: list[str] = []
-
-
-class Malformed(ValueError):
-    """Says what is wrong, in words that let the agent mend it."""
-
-
-def parse(text: str, kind: type[T]) -> T:
-    """The last JSON object in `text` that is a `kind`. Models put prose and fences around it."""
-    problem = None
-    for found in reversed(list(_objects(text[-_LONGEST_REPLY:]))):
-        try:
-            return msgspec.convert(found, kind)
-        except msgspec.ValidationError as error:
-            problem = problem or one_line(str(error))
-    raise Malformed(problem or "It holds no valid JSON object")
-
-
-def _objects(text: str) -> Iterator[object]:
-    decoder, end = json.JSONDecoder(), 0
-    for start in re.finditer(r'\{\s*"', text):
-        if start.start() >= end:
-            try:
-                found, end = decoder.raw_decode(text, start.start())
-            except (ValueError, RecursionError):
-                continue
-            yield found
 
 
 def parse_critique(text: str, numbers: Sequence[int]) -> dict[int, Review]:

@@ -16,7 +16,7 @@ from automaton.loops.context import Context
 from automaton.loops.discovery import SOURCE_SUFFIXES
 from automaton.loops.records import Iteration, Rejection
 from automaton.loops.tasks import next_task
-from automaton.system.git import run_git, split_paths
+from automaton.system.git import split_paths
 from automaton.system.text import tail
 
 _SPARE_BYTES = 200 * 2**20
@@ -73,9 +73,7 @@ def _check_remote(context: Context, commit: str) -> None:
     if not (land.push or land.pull_request):
         return
     context.say(f"Checking the remote {land.remote}")
-    options = ("--dry-run", "--no-follow-tags", "--recurse-submodules=no")
-    target = f"{commit}:refs/heads/{loop.branch}"
-    result = run_git(loop.project, "push", *options, land.remote, target, check=False, timeout=120)
+    result = context.repo.push(land.remote, commit, loop.branch, "--dry-run")
     if not result.ok:
         words = "it timed out" if result.timed_out else tail(result.err, 400)
         raise AutomatonError(
@@ -88,8 +86,7 @@ def _check_remote(context: Context, commit: str) -> None:
 def _try_commit(context: Context, commit: str) -> list[str]:
     """Take a commit that lands nowhere through the hooks and the signer. Returns warnings."""
     repo, warnings = context.repo, []
-    recent = repo.ask("log", "-20", "--no-merges", "--no-show-signature", "--format=%s", commit)
-    message = in_convention("Try the commit hooks", recent.splitlines(), "metric", timed=False)
+    message = in_convention("Try the commit hooks", repo.subjects(commit), "metric", timed=False)
     message = with_evidence(message, context.loop.name, Iteration(iteration=1, outcome="landed"))
     seals = Seals.of(context.definition, repo, commit)
     sources = (path for path in repo.files(commit) if path.endswith(tuple(SOURCE_SUFFIXES)))

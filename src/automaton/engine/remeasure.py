@@ -8,9 +8,9 @@ from msgspec.structs import replace
 
 from automaton.engine.base_branch import follow_base, refuse_checked_out
 from automaton.engine.hooks import run_message_hooks
-from automaton.engine.landing import land
+from automaton.engine.landing import heed_signer, land_if_earned
 from automaton.engine.message import with_evidence
-from automaton.judge.baseline import Baseline, establish, remember_baseline
+from automaton.judge.baseline import Baseline, establish
 from automaton.judge.judging import qualify, weigh
 from automaton.loops.context import Context
 from automaton.loops.log import history
@@ -66,12 +66,7 @@ def _judge(context: Context, held: Iteration, baseline: Baseline, task: Task | N
         return _with_verdict(held, verdict)
     record = _with_verdict(replace(held, baseline=baseline.commit), verdict)
     record = _with_new_evidence(context, record, candidate.commit)
-    if record.outcome == "landed":
-        record = land(context, record)
-    if record.outcome == "landed" and record.commit and not baseline.broken:
-        value = record.metric.after if record.metric else None
-        remember_baseline(context, Baseline(record.commit, candidate.gates, value))
-    return record
+    return land_if_earned(context, record, baseline, candidate.gates)
 
 
 def _on_baseline(context: Context, held: Iteration, baseline: str) -> str:
@@ -105,16 +100,11 @@ def _with_new_evidence(context: Context, record: Iteration, judged: str) -> Iter
     """The judged tree under the held commit's words, with the numbers of this measurement."""
     assert record.commit and record.baseline
     repo, loop = context.repo, context.loop
-    old = repo.ask("log", "-1", "--no-show-signature", "--format=%B", record.commit)
+    old = repo.message(record.commit)
     paragraphs = old.split("\n\n")
     words = "\n\n".join(part for part in paragraphs if "\nAutomaton-Iteration: " not in part)
     message = with_evidence(words, loop.name, record)
     message = run_message_hooks(context, record.baseline, judged, message)
     commit = repo.commit(repo.tree(judged), [record.baseline], message)
     repo.set_ref(f"{loop.audit_refs}{record.iteration}.again", commit.id)
-    record = replace(record, commit=commit.id)
-    if not commit.unsigned:
-        return record
-    if record.outcome == "landed" and context.definition.land.mode == "merge":
-        record = replace(record, outcome="held", reason="review")
-    return replace(record, detail=f"{record.detail} The commit is not signed: {commit.unsigned}")
+    return heed_signer(context, replace(record, commit=commit.id), commit)

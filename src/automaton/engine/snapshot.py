@@ -53,8 +53,7 @@ def keep_unrepaired(context: Context, iteration: int, candidate: Candidate) -> N
 
 
 def draft_message(context: Context, brief: Brief, candidate: Candidate) -> str:
-    query = ("log", "-20", "--no-merges", "--no-show-signature", "--format=%s")
-    recent = context.repo.ask(*query, f"refs/heads/{context.base}", "--").splitlines()
+    recent = context.repo.subjects(f"refs/heads/{context.base}")
     metric = context.definition.metric
     timed = not metric.is_exact or metric.read == "instructions"
     summary = candidate.summary or summarise("", candidate.files)

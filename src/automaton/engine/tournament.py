@@ -7,7 +7,6 @@ from contextlib import contextmanager
 
 from msgspec.structs import replace
 
-from automaton.agents import agent_of
 from automaton.engine import journal, runners_up
 from automaton.engine.arena import Arena, ThisMachine
 from automaton.engine.brief import Brief
@@ -58,8 +57,8 @@ def _arena(context: Context, brief: Brief) -> Iterator[Arena]:
 
 
 def _propose(context: Context, brief: Brief, arena: Arena) -> list[Candidate]:
-    definition, free = context.definition, agent_of(context).free
-    if free:
+    definition = context.definition
+    if definition.agent.is_free:
         return arena.propose([Entry(number + 1) for number in range(definition.candidates)])
     entries = _entries(context, brief)
     turned_away: list[Candidate] = []

@@ -2,7 +2,6 @@
 
 from msgspec.structs import replace
 
-from automaton.agents import agent_of
 from automaton.engine import journal
 from automaton.engine.brief import Brief
 from automaton.engine.candidate import UNJUDGED, mend
@@ -28,7 +27,7 @@ def admit(
     A paid agent gets a failed gate back once, unless `repair` is off.
     """
     candidate, qualified = _vet(context, brief, candidate)
-    if not repair or candidate.verdict.reason != "gate" or agent_of(context).free:
+    if not repair or candidate.verdict.reason != "gate" or context.definition.agent.is_free:
         return candidate, qualified
     candidate = mend(context, brief, candidate)
     if candidate.verdict != UNJUDGED:

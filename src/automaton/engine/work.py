@@ -1,6 +1,5 @@
 """Whether there is anything to do, and what."""
 
-from automaton.agents import agent_of
 from automaton.judge.baseline import Baseline, establish
 from automaton.judge.proof import check_before
 from automaton.loops.context import Context
@@ -15,7 +14,7 @@ def choose_task(context: Context) -> Task | None:
     """The task to work on, or None to work on the metric. Raises `Skip` if there is neither."""
     loop, definition = context.loop, context.definition
     idle = ["The loop has no metric, and no task that its agent can take."]
-    if (next_task(loop) or definition.backlog) and not agent_of(context).free:
+    if (next_task(loop) or definition.backlog) and not definition.agent.is_free:
         baseline = context.repo.tip(loop.branch)
         assert baseline
         while task := next_task(loop):

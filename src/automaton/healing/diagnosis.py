@@ -1,12 +1,12 @@
 """What a failure means, and when two failures are the same. Pure."""
 
-import hashlib
 import re
 from collections.abc import Sequence
 from pathlib import PureWindowsPath
 
 from automaton.healing.traces import Trace
 from automaton.loops.definition import FailureKind, FailureRule
+from automaton.system.text import fingerprint
 
 # No program means to raise one of these.
 _MISTAKES = frozenset(
@@ -83,7 +83,7 @@ def signature(kind: FailureKind, trace: Trace, operation: str) -> str:
             message = _QUOTED.sub("#", message)
         general = re.sub(r"#(\W*#)*", "#", _CHANGING.sub("#", message[:500]))
         parts = [trace.type, " ".join(general.split()), *places]
-    return hashlib.sha256("\0".join([kind, *parts]).encode(errors="replace")).hexdigest()[:16]
+    return fingerprint("\0".join([kind, *parts]).encode(errors="replace"))
 
 
 def general_operation(operation: str) -> str:

@@ -1,15 +1,13 @@
 """The healer: a look at many iterations at once, which ends in a note and perhaps some tasks."""
 
-import hashlib
-import json
 import re
 from dataclasses import replace
 from datetime import UTC, datetime
+from typing import Annotated
 
-import msgspec
-from msgspec import Struct, structs
+from msgspec import Meta, Struct, structs
 
-from automaton.agents import agent_of
+from automaton.agents.answers import Malformed, parse
 from automaton.agents.calling import call_agent
 from automaton.agents.prompt import render_role
 from automaton.agents.protocol import Call, Reply
@@ -21,14 +19,14 @@ from automaton.loops.context import Context
 from automaton.loops.healer_journal import Note, notes, write_note
 from automaton.loops.lessons import lessons
 from automaton.loops.log import history
-from automaton.loops.records import Cost, Ended, Failure, Iteration
+from automaton.loops.records import Cost, Ended, Failure, Iteration, sum_costs
 from automaton.loops.scores import Score, score
 from automaton.loops.tasks import add_task, all_tasks
 from automaton.loops.wording import describe_cost
 from automaton.loops.workspaces import BASELINE_SLOT, prepare
 from automaton.system import files
 from automaton.system.secrets import redact
-from automaton.system.text import listing, one_line
+from automaton.system.text import fingerprint, listing, one_line
 
 MOST_TURNS = 15
 WINDOW = 20
@@ -46,7 +44,8 @@ class Look(Struct, frozen=True):
 
 
 class _Answer(Struct):
-    summary: str
+    # An agent that echoes its prompt returns the example, whose summary has no words.
+    summary: Annotated[str, Meta(pattern=r"\w")]
     findings: list[str] = []
     tasks: list[str] = []
 
@@ -83,7 +82,7 @@ def _look(context: Context, rules_only: bool) -> Note:
     scores = score(entries, all_tasks(loop))
     found = find_patterns(context.definition, entries, _try_gates(context, entries))
     by, cost = "rules", None
-    if rules_only or agent_of(context).free:
+    if rules_only or context.definition.agent.is_free:
         kinds = listing(sorted({finding.key.split()[0] for finding in found}))
         summary = f"The rules find trouble: {kinds}." if found else "The rules find no trouble."
         answer = _Answer(summary, [finding.text for finding in found])
@@ -151,7 +150,7 @@ def _ask(
         lessons=lessons(loop),
         earlier=notes(loop, 3),
         cost=describe_cost,
-        total=sum((entry.cost for entry in entries if entry.cost), Cost()),
+        total=sum_costs(entry.cost for entry in entries) or Cost(),
         room=_room(context),
     )
     bare = replace(context, definition=structs.replace(context.definition, setup=[], copy=[]))
@@ -166,18 +165,10 @@ def _ask(
 
 
 def _understand(text: str) -> _Answer:
-    """The last JSON object in the agent's message that has the form asked for."""
-    text = text[-50_000:]
-    for start in reversed([*re.finditer(r'\{\s*"(?:summary|findings|tasks)"', text)][-20:]):
-        try:
-            raw = json.JSONDecoder(strict=False).raw_decode(text, start.start())[0]
-            answer = msgspec.convert(raw, _Answer)
-        except (ValueError, RecursionError):
-            continue
-        # An agent that echoes its prompt returns the example, whose summary has no words.
-        if re.search(r"\w", answer.summary):
-            return answer
-    raise Failure("agent", "Its answer is not the JSON object that was asked for.")
+    try:
+        return parse(text, _Answer)
+    except Malformed:
+        raise Failure("agent", "Its answer is not the JSON object that was asked for.") from None
 
 
 def _room(context: Context) -> int:
@@ -189,10 +180,6 @@ def _room(context: Context) -> int:
 def _file_tasks(context: Context, wanted: dict[str, str]) -> list[int]:
     """A task is filed once, whatever became of it: the log shows a trouble long after its cure."""
     known = {task.key for task in all_tasks(context.loop)}
-    keyed = {
-        f"healer-{hashlib.sha256(key.encode(errors='replace')).hexdigest()[:16]}": text
-        for key, text in wanted.items()
-        if key
-    }
+    keyed = {f"healer-{fingerprint(key)}": text for key, text in wanted.items() if key}
     new = [(key, text) for key, text in keyed.items() if key not in known][: _room(context)]
     return [add_task(context.loop, _slim(text, 2000), "healer", key=key).id for key, text in new]

@@ -2,19 +2,16 @@
 
 from pathlib import Path
 
-from automaton import paths
 from automaton.healing.diagnosis import signature
 from automaton.healing.slim import task_text, title
 from automaton.healing.traces import Frame, Trace, read_trace
-from automaton.loops.loop import Loop
+from automaton.loops.loop import own_loop
 from automaton.loops.tasks import Task, add_task
-
-LOOP = "self-improvement"
 
 
 def queue_crash(traceback: str) -> Task | None:
     """One crash is enough: each is a bug. None where the installation has no such loop."""
-    loop = Loop(LOOP, paths.installation())
+    loop = own_loop()
     if not loop.definition_file.exists():
         return None
     read = read_trace(traceback)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from automaton.loops import store
 from automaton.loops.loop import Loop
-from automaton.system.files import Busy, locked
+from automaton.system.files import is_held
 
 PROJECT_VARIABLE = "AUTOMATON_PROJECT"
 """Tells a supervised service, which runs outside its project, where that is."""
@@ -33,11 +33,3 @@ def now_serving(loop: Loop) -> Serving | None:
     """None unless a supervisor is running."""
     serving = store.read_cache(service_folder(loop) / "serving.json", Serving)
     return serving if serving and is_held(supervisor_lock(loop)) else None
-
-
-def is_held(lock: Path) -> bool:
-    try:
-        with locked(lock, wait=0):
-            return False
-    except Busy:
-        return True

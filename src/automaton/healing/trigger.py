@@ -12,7 +12,6 @@ from pathlib import Path
 
 from automaton.errors import AutomatonError
 from automaton.healing.ledger import Ledger, load_ledger
-from automaton.healing.serving import is_held
 from automaton.loops.definition import Definition
 from automaton.loops.due import due_at
 from automaton.loops.loop import Loop
@@ -20,7 +19,7 @@ from automaton.loops.loop_json import load_definition
 from automaton.loops.state import load_state
 from automaton.loops.tasks import all_tasks
 from automaton.loops.trust import is_trusted
-from automaton.system.files import locked, write_atomic
+from automaton.system.files import is_held, locked, write_atomic
 from automaton.system.own_command import own_command
 
 RETRY_SECONDS = 30
@@ -59,10 +58,11 @@ def _is_wanted(loop: Loop, definition: Definition, when: float) -> bool:
     state = load_state(loop)
     if state.status != "running" or due_at(definition, state, when, "failure") > when:
         return False
-    from automaton.agents import AGENTS
-
-    agent = AGENTS.get(definition.agent.name or "")
-    return agent is not None and not agent.free and is_trusted(loop, definition)
+    return (
+        bool(definition.agent.name)
+        and not definition.agent.is_free
+        and is_trusted(loop, definition)
+    )
 
 
 def _await_quiet(loop: Loop, seconds: float) -> None:

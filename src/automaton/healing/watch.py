@@ -5,17 +5,16 @@ before an iteration starts, so no kill lets a landing slip through, and `--apply
 """
 
 import time
-from pathlib import Path
 
 from automaton.healing.harm import awaiting_rollback, demand_rollback, undo_harm
 from automaton.healing.serving import now_serving
 from automaton.loops import store
 from automaton.loops.context import Context
 from automaton.loops.log import history
-from automaton.loops.loop import Loop
 from automaton.loops.records import Iteration
 from automaton.loops.state import editing_state
 from automaton.loops.tally import reached
+from automaton.loops.watching import Watching, watch_file
 from automaton.loops.workspaces import CANDIDATE_SLOT, prepare
 from automaton.system.process import Result
 from automaton.system.shell import Shell
@@ -26,23 +25,11 @@ _START_SECONDS = 10
 _POLL_SECONDS = 0.25
 
 
-class Watching(store.Stored):
-    cleared: str = ""
-    """Nothing up to this commit needs watching."""
-    commit: str | None = None
-    """The landing that is being watched, or was when its tick was killed."""
-    until: float = 0
-
-
-def _file(loop: Loop) -> Path:
-    return loop.private / "watch.json"
-
-
 def keep_watch(context: Context) -> Iteration | None:
     """Watch what has landed and is not cleared yet. Returns the last rollback, if it makes any."""
     rolled_back = undo_harm(context)
     if not context.definition.watch.command:
-        _file(context.loop).unlink(missing_ok=True)
+        watch_file(context.loop).unlink(missing_ok=True)
         return rolled_back
     while landing := _unwatched(context):
         _watch(context, landing)
@@ -54,7 +41,7 @@ def _unwatched(context: Context) -> Iteration | None:
     """The newest landing that is not cleared. If there is none, the whole branch is."""
     loop, repo = context.loop, context.repo
     tip = repo.tip(loop.branch) or repo.tip(context.base)
-    known = store.read_cache(_file(loop), Watching)
+    known = store.read_cache(watch_file(loop), Watching)
     if not tip or (known and known.cleared == tip):
         return None
     if known and repo.resolve(known.cleared):
@@ -62,7 +49,7 @@ def _unwatched(context: Context) -> Iteration | None:
         for commit in repo.ask("rev-list", f"{known.cleared}..{tip}").split():
             if commit in standing:
                 return standing[commit]
-    store.write(_file(loop), Watching(cleared=tip))
+    store.write(watch_file(loop), Watching(cleared=tip))
     return None
 
 
@@ -89,7 +76,7 @@ def _watch(context: Context, landing: Iteration) -> None:
 def _begin(context: Context, commit: str) -> float:
     """When this watch ends. One that is taken up again runs out its time, and at least once."""
     latest = time.time() + 60 * context.definition.watch.minutes
-    with store.editing(_file(context.loop), Watching) as watching:
+    with store.editing(watch_file(context.loop), Watching) as watching:
         watching.until = min(watching.until, latest) if watching.commit == commit else latest
         watching.commit = commit
     # A loop that is done has no further tick, which could finish the watch after a kill.
@@ -101,7 +88,7 @@ def _begin(context: Context, commit: str) -> float:
 
 def _clear(context: Context, landing: Iteration) -> None:
     assert landing.commit
-    store.write(_file(context.loop), Watching(cleared=landing.commit))
+    store.write(watch_file(context.loop), Watching(cleared=landing.commit))
     context.write_log("watch.log", "The watch has ended, and found no harm.")
     with editing_state(context.loop) as state:
         value = landing.metric.after if landing.metric else None

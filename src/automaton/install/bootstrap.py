@@ -33,8 +33,7 @@ def main() -> int:
         if options.tour:
             installation.run(release, "automaton", "--tour", say=_say)
     except (AutomatonError, OSError) as error:
-        problem = AutomatonError.of_file(error) if isinstance(error, OSError) else error
-        print(f"Error: {problem}", file=sys.stderr)
+        print(f"Error: {AutomatonError.of(error)}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         return 130

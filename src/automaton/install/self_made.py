@@ -2,14 +2,13 @@
 
 from contextlib import suppress
 
-from automaton import paths
 from automaton.errors import AutomatonError
 from automaton.install.building import build
 from automaton.install.releases import Installation, Release
 from automaton.install.updating import go_live
 from automaton.judge.cases import in_junit
 from automaton.loops.context import Context
-from automaton.loops.loop import Loop
+from automaton.loops.loop import own_loop
 from automaton.loops.records import Ended
 from automaton.loops.state import editing_state, load_state
 from automaton.loops.workspaces import prepare
@@ -20,10 +19,6 @@ from automaton.system.text import listing
 _FULL_TESTS = "scripts/test.sh"
 _REPORT_LIMIT = 2**26
 _TEST_SECONDS = 3600
-
-
-def own_loop() -> Loop:
-    return Loop("self-improvement", paths.installation())
 
 
 def release_in_passing(context: Context) -> None:

@@ -7,10 +7,9 @@ from pathlib import Path
 from automaton import __version__, paths
 from automaton.errors import AutomatonError
 from automaton.install.releases import Installation
-from automaton.install.self_made import own_loop
 from automaton.loops import lifecycle, trust
 from automaton.loops.config import save_setting
-from automaton.loops.loop import Loop
+from automaton.loops.loop import Loop, own_loop
 from automaton.loops.loop_json import load_definition
 from automaton.loops.state import load_state
 from automaton.loops.templates import find_template

@@ -2,7 +2,6 @@
 
 import re
 import sys
-from pathlib import Path
 
 from msgspec import field
 
@@ -39,7 +38,7 @@ class _Cached(store.Stored):
 
 
 def establish(context: Context, commit: str, may_be_broken: bool = False) -> Baseline:
-    cached = store.read_cache(_file(context), _Cached)
+    cached = store.read_cache(context.loop.baseline_file, _Cached)
     if cached and (cached.circumstances, cached.baseline.commit) == (_stamp(context), commit):
         return cached.baseline
     context.say(f"Checking the baseline, {commit[:12]}")
@@ -128,7 +127,7 @@ def _value_if_any(context: Context, commit: str) -> float | None:
 
 
 def remember_baseline(context: Context, baseline: Baseline) -> None:
-    store.write(_file(context), _Cached(_stamp(context), baseline))
+    store.write(context.loop.baseline_file, _Cached(_stamp(context), baseline))
 
 
 def _fails(context: Context, rejection: Rejection) -> Failure:
@@ -138,14 +137,6 @@ def _fails(context: Context, rejection: Rejection) -> Failure:
     return Failure("baseline", f"The project fails before any change. {rejection}\n{remedy}")
 
 
-def _file(context: Context) -> Path:
-    return context.loop.private / "baseline.json"
-
-
 def _stamp(context: Context) -> str:
     """What a result depends on beside the commit: the definition and the installed packages."""
-    project = context.repo.root
-    folders = [project / name for name in dependencies.installed(project)]
-    packages = [site for folder in folders for site in folder.glob("lib/*/site-packages")]
-    changed = [folder.stat().st_mtime_ns for folder in (*folders, *packages)]
-    return f"{context.digest} {context.sandbox.name} {sys.prefix!a} {changed}"
+    return f"{context.circumstances} {sys.prefix!a} {dependencies.stamp(context.repo.root)}"

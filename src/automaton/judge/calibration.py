@@ -136,7 +136,7 @@ def _about(seconds: float) -> str:
 
 def known_calibration(context: Context) -> Calibration | None:
     known = store.read_cache(context.loop.private / "calibration.json", _Stored)
-    return known.calibration if known and known.circumstances == _circumstances(context) else None
+    return known.calibration if known and known.circumstances == context.circumstances else None
 
 
 def calibrated(context: Context, commit: str, value: float | None = None) -> Calibration:
@@ -159,13 +159,9 @@ def calibrate(context: Context, commit: str, value: float | None = None) -> Cali
         else:
             calibration = _in_pairs(context, metric, commit)
     store.write(
-        context.loop.private / "calibration.json", _Stored(_circumstances(context), calibration)
+        context.loop.private / "calibration.json", _Stored(context.circumstances, calibration)
     )
     return calibration
-
-
-def _circumstances(context: Context) -> str:
-    return f"{context.digest} {context.sandbox.name}"
 
 
 def _repeat(context: Context, metric: Metric, commit: str, value: float | None) -> Calibration:

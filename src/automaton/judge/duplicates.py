@@ -1,6 +1,5 @@
 """The memory of changes that were turned away, so that none is judged twice."""
 
-import hashlib
 import re
 from pathlib import Path
 
@@ -9,6 +8,7 @@ from automaton.loops import store
 from automaton.loops.context import Context
 from automaton.loops.loop import Loop
 from automaton.loops.records import Rejection
+from automaton.system.text import fingerprint
 
 _MOST = 2000
 _LINE_NUMBERS = re.compile(rb"^@@ .*\n", re.MULTILINE)
@@ -31,7 +31,7 @@ def _file(loop: Loop) -> Path:
 def _key(patch: bytes, circumstances: str = "") -> str:
     """The same edit has the same key wherever in its files it has moved. Whitespace counts."""
     edit = _TEXT_BLOB_IDS.sub(b"", _LINE_NUMBERS.sub(b"", patch))
-    return hashlib.sha256(circumstances.encode() + edit).hexdigest()[:24]
+    return fingerprint(circumstances.encode() + edit, 24)
 
 
 def _circumstances(context: Context, task: int | None) -> str:

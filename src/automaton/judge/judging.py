@@ -24,8 +24,6 @@ from automaton.loops.tasks import Task
 from automaton.loops.workspaces import CANDIDATE_SLOT
 from automaton.system.shell import Shell
 
-__all__ = ["Qualified", "checkout", "qualify", "weigh"]
-
 
 @dataclass(frozen=True)
 class Qualified:

@@ -9,7 +9,7 @@ from typing import Any
 
 from automaton.judge.numbers import Reading, Unreadable, parse, seconds_in
 from automaton.loops.definition import Metric
-from automaton.system.text import listing, one_line, plain
+from automaton.system.text import decoded, listing, one_line, plain
 
 Results = dict[str, Reading]
 
@@ -31,9 +31,7 @@ def result_file(metric: Metric) -> str | None:
 
 def decode(content: bytes) -> str:
     """Text without colours, from whatever system: with a BOM, CRLF, or lines that are redrawn."""
-    wide = content[:2] in (b"\xff\xfe", b"\xfe\xff")
-    text = content.decode("utf-16" if wide else "utf-8-sig", errors="replace")
-    return plain(re.sub(r"\r\n?", "\n", text))
+    return plain(re.sub(r"\r\n?", "\n", decoded(content)))
 
 
 def read_number(text: str, metric: Metric) -> Reading:
@@ -54,19 +52,17 @@ def read_number(text: str, metric: Metric) -> Reading:
     if not text.strip():
         raise Unreadable(f"printed no number. {_HOW}")
     try:
-        return parse(text.strip().splitlines()[-1]) if _ends_in_number(text) else _none(text)
+        return _alone_on(text.strip().splitlines()[-1])
     except Unreadable as error:
         raise Unreadable(f"{error} {_HOW}") from None
 
 
-def _ends_in_number(text: str) -> bool:
+def _alone_on(line: str) -> Reading:
     """`3 passed` is a sentence, so without METRIC only a known unit may follow the number."""
-    unit = parse(text.strip().splitlines()[-1]).unit
-    return unit in ("", "%") or "/" in unit or _is_known(unit)
-
-
-def _none(text: str) -> Reading:
-    raise Unreadable(f"ended with {one_line(text.strip().splitlines()[-1], 80)!r}, not a number.")
+    reading = parse(line)
+    if reading.unit in ("", "%") or "/" in reading.unit or _is_known(reading.unit):
+        return reading
+    raise Unreadable(f"ended with {one_line(line, 80)!r}, not a number.")
 
 
 def _is_known(unit: str) -> bool:

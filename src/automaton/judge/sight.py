@@ -43,7 +43,7 @@ class Sight(store.Stored):
 def prove_sight(context: Context, baseline: Baseline, seals: Seals) -> list[str]:
     """Warnings about commands that ignore the source. One that runs the checkout is a failure."""
     path, packages = context.loop.private / "sight.json", dependencies.stamp(context.repo.root)
-    circumstances = f"{context.digest} {context.sandbox.name} {packages}"
+    circumstances = f"{context.circumstances} {packages}"
     known = store.read_cache(path, Sight)
     if known and known.circumstances == circumstances:
         return known.warnings

@@ -21,7 +21,7 @@ class Traits(store.Stored):
 
 def load_traits(context: Context) -> Traits:
     """A new definition keeps the units, so that a target and the history keep their meaning."""
-    circumstances = f"{context.digest} {context.sandbox.name}"
+    circumstances = context.circumstances
     known = store.read_cache(context.loop.private / "traits.json", Traits) or Traits()
     if known.circumstances == circumstances:
         return known

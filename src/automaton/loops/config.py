@@ -11,6 +11,7 @@ from automaton.errors import AutomatonError
 from automaton.loops import schema
 from automaton.loops.definition import AgentName, Amount, Count, Section
 from automaton.system.files import write_atomic
+from automaton.system.text import decoded
 
 
 class DefaultAgent(Section, frozen=True):
@@ -68,7 +69,7 @@ def _read() -> dict[str, Any]:
     import tomllib
 
     try:
-        text = path.read_text(encoding="utf-8-sig")
+        text = decoded(path.read_bytes(), "strict")
         return tomllib.loads(text)
     except UnicodeDecodeError:
         raise AutomatonError(f"{path} is not UTF-8 text.", "Save it as UTF-8.") from None

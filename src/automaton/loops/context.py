@@ -68,6 +68,11 @@ class Context:
             )
         return self.definition.base
 
+    @property
+    def circumstances(self) -> str:
+        """What a cached finding about the loop's commands rests on."""
+        return f"{self.digest} {self.sandbox.name}"
+
     def logging_to(self, folder: Path) -> "Context":
         return replace(self, logs=folder)
 

@@ -112,12 +112,7 @@ def _put_back(source: Path, place: Path) -> None:
 
 def _add(loop: Loop, repo: Repo, patterns: list[str], known: Shelf) -> Snapshot | None:
     """The snapshot of the files as they are now: a new one unless there is one just like it."""
-    if not patterns:
-        return None
-    options = [f"--exclude={pattern}" for pattern in patterns]
-    query = ("ls-files", "-z", "--others", "--ignored", *options, "--", ":(exclude).automaton")
-    names = [name for name in split_paths(repo.git(*query).stdout) if (repo.root / name).is_file()]
-    if not (hashes := {name: _keep(loop, repo.root / name) for name in names}):
+    if not (hashes := {name: _keep(loop, repo.root / name) for name in repo.untracked(patterns)}):
         return None
     for old in known.snapshots:
         if (old.files, old.patterns) == (hashes, patterns):
@@ -142,7 +137,7 @@ def _keep(loop: Loop, source: Path) -> str:
 def _use(loop: Loop, known: Shelf, snapshot: Snapshot) -> None:
     if known.in_use not in (0, snapshot.number):
         # What was measured on other data is no baseline for this.
-        files.remove(loop.private / "baseline.json")
+        files.remove(loop.baseline_file)
     known.in_use = snapshot.number
     latest = known.snapshots[-KEPT:]
     known.snapshots = latest if snapshot in latest else [snapshot, *latest[1:]]

@@ -14,6 +14,7 @@ Positive = Annotated[int, Meta(ge=1)]
 Amount = Annotated[float, Meta(ge=0)]
 AgentName = Literal["claude", "codex", "pi", "opencode", "gemini", "command", "ruff", "tune"]
 
+CODING_AGENTS = ("claude", "codex", "pi", "opencode", "gemini")
 FailureKind = Literal["bug", "timeout", "feature-gap", "other"]
 
 
@@ -42,6 +43,11 @@ class AgentSettings(Section, frozen=True):
     """How long an agent CLI may take to give its first sign of life."""
     overage: bool = False
     """Whether to go on when a subscription's allowance is used up and further use is paid."""
+
+    @property
+    def is_free(self) -> bool:
+        """Whether it is built in, reads no prompt and costs nothing. Such a one takes no tasks."""
+        return self.name in ("ruff", "tune")
 
 
 class Gate(Section, frozen=True):

@@ -55,7 +55,8 @@ def _in_window(moment: float, window: str | None) -> float:
     opens, closes = times
     local = datetime.fromtimestamp(moment)
     clock = local.time()
-    if opens <= clock < closes if opens < closes else not closes <= clock < opens:
+    overnight = closes < opens
+    if (opens <= clock or clock < closes) if overnight else (opens <= clock < closes):
         return moment
     day = local.date() + timedelta(days=clock > opens)
     return max(moment, datetime.combine(day, opens).timestamp())

@@ -113,7 +113,7 @@ def resume_loop(loop: Loop) -> None:
     """Give the loop a fresh start: the user has looked at whatever held it up."""
     with editing_state(loop) as state:
         if state.status == "halted":
-            files.remove(loop.private / "baseline.json")
+            files.remove(loop.baseline_file)
         state.status, state.reason, state.exhausted = "running", None, None
         state.failures = state.stall = state.rollbacks = 0
         state.due_at = state.wait_until = 0
@@ -128,7 +128,7 @@ def stop_loop(loop: Loop) -> None:
 def end_tick(loop: Loop) -> None:
     """Return once the loop's tick, and all that it started, have ended."""
     request_stop(loop.private)
-    with files.locked(loop.tick_lock, wait=_STOP_SECONDS):
+    with loop.locked(_STOP_SECONDS):
         end_survivors(loop.private)
 
 

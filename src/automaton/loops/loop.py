@@ -1,15 +1,16 @@
 """A loop's identity, and the places that follow from it."""
 
-import hashlib
-import os
 import re
 import shlex
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from automaton import paths
 from automaton.errors import AutomatonError
+from automaton.system.files import Busy, locked
+from automaton.system.text import fingerprint
 
 # It has to work as a folder, a branch and a scheduler's unit, on every system.
 _NAME = re.compile(r"(?!.*\.\.|.*\.lock$|.*\.$)[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
@@ -30,7 +31,7 @@ class Loop:
     @cached_property
     def key(self) -> str:
         """A name that is unique on the machine."""
-        return f"{self.name}-{hashlib.sha256(os.fsencode(self.project)).hexdigest()[:8]}"
+        return f"{self.name}-{fingerprint(str(self.project), 8)}"
 
     @cached_property
     def folder(self) -> Path:
@@ -55,8 +56,9 @@ class Loop:
         return self.folder / "prompt.md.j2"
 
     @property
-    def tick_lock(self) -> Path:
-        return self.private / "tick.lock"
+    def baseline_file(self) -> Path:
+        """What is known of the baseline. Without it, the next tick finds that out again."""
+        return self.private / "baseline.json"
 
     @property
     def branch(self) -> str:
@@ -69,6 +71,15 @@ class Loop:
     def logs(self, iteration: int | str) -> Path:
         return self.folder / "iterations" / str(iteration)
 
+    def locked(self, wait: float = 0) -> AbstractContextManager[None]:
+        """Hold the tick's lock, or raise `Busy`."""
+        busy = Busy(
+            f"A tick or a run of {self.name} is at work.",
+            f"Try again when it has ended. Watch it with {self.command('log', '--follow')}, "
+            f"or end it with {self.command('stop-loop')}.",
+        )
+        return locked(self.private / "tick.lock", wait, busy)
+
     def command(self, verb: str, *arguments: object) -> str:
         """What the user types for `verb` on this loop, quoted for use in a message."""
         return f"`{shlex.join(['automaton', f'--{verb}', self.name, *map(str, arguments)])}`"
@@ -80,3 +91,7 @@ def loops_folder(project: Path) -> Path:
         # Else the installation's loops would pass for those of the home folder.
         return installation / "loops" / ".home"
     return (project if project == installation else project / ".automaton") / "loops"
+
+
+def own_loop() -> Loop:
+    return Loop("self-improvement", paths.installation())

@@ -61,7 +61,8 @@ def add_note(loop: Loop, kind: Kind, text: str) -> Note:
         )
     with store.editing(_file(loop), Notebook) as book:
         written = sum(len(note.text) for note in book.notes if note.kind == "note") + len(text)
-        if written > NOTES_LIMIT if kind == "note" else len(_waiting(book)) >= IDEAS_LIMIT:
+        full = written > NOTES_LIMIT if kind == "note" else len(_waiting(book)) >= IDEAS_LIMIT
+        if full:
             raise AutomatonError(
                 f"{loop.name} has no room for this {kind}: it keeps {NOTES_LIMIT:,} characters "
                 f"of notes and {IDEAS_LIMIT} untried ideas.",

@@ -1,5 +1,6 @@
 """What an iteration came to. These records are the log's format and the JSON that verbs print."""
 
+from collections.abc import Iterable
 from datetime import datetime
 from typing import Literal
 
@@ -29,10 +30,13 @@ class Cost(Struct, frozen=True):
     usd: float | None = None
     tokens: int | None = None
 
-    def __add__(self, other: "Cost") -> "Cost":
-        usd = [cost.usd for cost in (self, other) if cost.usd is not None]
-        tokens = [cost.tokens for cost in (self, other) if cost.tokens is not None]
-        return Cost(sum(usd) if usd else None, sum(tokens) if tokens else None)
+
+def sum_costs(costs: Iterable[Cost | None]) -> Cost | None:
+    """The sum of what is known. None if there was no call at all."""
+    calls = list(filter(None, costs))
+    usd = [cost.usd for cost in calls if cost.usd is not None]
+    tokens = [cost.tokens for cost in calls if cost.tokens is not None]
+    return Cost(sum(usd) if usd else None, sum(tokens) if tokens else None) if calls else None
 
 
 class Tests(Struct, frozen=True):

@@ -17,7 +17,6 @@ SELECTION = re.compile(r"(--(?:extend-)?select[= ]+[\"']?)([A-Z0-9,]+)")
 
 @dataclass(frozen=True)
 class RuffSettings:
-    configured: bool
     ignored: tuple[str, ...]
     black: dict[str, Any] | None
     target: str | None
@@ -40,9 +39,7 @@ def ruff_settings(read: Reader) -> RuffSettings:
         if oldest := re.search(pattern, declared):
             target = f"py3{max(7, int(oldest[2]) if oldest[1] == b'3' else 0)}"
     uses_black = "black" in tools or b"psf/black" in (read(".pre-commit-config.yaml") or b"")
-    return RuffSettings(
-        bool(own), tuple(ignored), tools.get("black", {}) if uses_black else None, target
-    )
+    return RuffSettings(tuple(ignored), tools.get("black", {}) if uses_black else None, target)
 
 
 def selected_rules(command: str) -> list[str]:

@@ -1,6 +1,5 @@
 """The queue of tasks."""
 
-import hashlib
 from pathlib import Path
 from typing import Literal
 
@@ -12,7 +11,7 @@ from automaton.loops.loop import Loop
 from automaton.loops.records import Iteration
 from automaton.loops.wording import describe_outcome
 from automaton.system.secrets import redact, secrets_in
-from automaton.system.text import plain
+from automaton.system.text import fingerprint, plain
 
 Source = Literal["user", "failure", "healer", "planner"]
 TEXT_LIMIT = 20_000
@@ -111,7 +110,7 @@ def _checks_file(loop: Loop) -> Path:
 
 
 def _digest(check: str) -> str:
-    return hashlib.sha256(check.encode()).hexdigest()[:32]
+    return fingerprint(check, 32)
 
 
 def has_foreign_check(loop: Loop, task: Task) -> bool:

@@ -5,11 +5,13 @@ from typing import Any
 
 import msgspec
 
+from automaton.errors import AutomatonError
 from automaton.loops import store
 from automaton.loops.definition import Definition
 from automaton.loops.loop import Loop
 from automaton.loops.loop_json import read_raw
 from automaton.loops.register import register
+from automaton.system.text import decoded
 
 # When a loop wakes up changes nothing that it may run, spend or send.
 _HARMLESS = ("version", "schedule")
@@ -47,7 +49,16 @@ def is_trusted(loop: Loop, definition: Definition) -> bool:
 
 def approve(loop: Loop, definition: Definition) -> None:
     has_prompt = loop.prompt_file.is_file()
-    prompt = loop.prompt_file.read_text("utf-8-sig", errors="replace") if has_prompt else None
+    prompt = decoded(loop.prompt_file.read_bytes()) if has_prompt else None
     register(loop)
     record = Approval(digest(loop, definition), read_raw(loop.definition_file), prompt)
     store.write(loop.private / "trust.json", record)
+
+
+def require_approval(loop: Loop, definition: Definition) -> None:
+    """For whatever runs a definition's commands outside a tick."""
+    if not is_trusted(loop, definition):
+        raise AutomatonError(
+            f"The definition of {loop.name} is not approved as it stands, so it runs nothing.",
+            f"Read and approve it with {loop.command('trust-loop')}.",
+        )

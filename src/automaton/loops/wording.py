@@ -1,6 +1,6 @@
 """Records in words, the same in commits, prompts and reports."""
 
-from automaton.loops.records import Comparison, Cost, Iteration, Tests
+from automaton.loops.records import Comparison, Cost, Iteration, Tests, Verdict, sum_costs
 
 
 def number(value: float) -> str:
@@ -13,7 +13,7 @@ def describe_metric(metric: Comparison) -> str:
         return f"{number(metric.before)}{unit}"
     notes = []
     if metric.gain:
-        notes.append(f"{abs(metric.gain):.1%} {'better' if metric.gain > 0 else 'worse'}")
+        notes.append(describe_change(metric))
     if metric.interval:
         notes.append(f"gain between {metric.interval[0]:.1%} and {metric.interval[1]:.1%}")
     if metric.pairs and metric.pairs > 1:
@@ -33,8 +33,8 @@ def describe_tests(tests: Tests) -> str:
     return f"{tests.passed:,} passed, {tests.skipped:,} skipped"
 
 
-def describe_outcome(iteration: Iteration) -> str:
-    return f"{iteration.outcome} ({iteration.reason})" if iteration.reason else iteration.outcome
+def describe_outcome(ending: Iteration | Verdict) -> str:
+    return f"{ending.outcome} ({ending.reason})" if ending.reason else ending.outcome
 
 
 def describe_change(metric: Comparison) -> str:
@@ -65,7 +65,7 @@ def count_outcomes(iterations: list[Iteration]) -> str:
 def total_cost(iterations: list[Iteration]) -> str:
     """What they cost together. One whose cost is unknown is never counted as free."""
     costs = [iteration.cost for iteration in iterations if iteration.cost]
-    total = sum(costs[1:], costs[0]) if costs else None
+    total = sum_costs(costs)
     unknown = sum(cost.usd is None for cost in costs)
     if not unknown or unknown == len(costs):
         return describe_cost(total)

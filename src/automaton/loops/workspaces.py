@@ -1,6 +1,5 @@
 """Getting a workspace ready for commands: the checkout, the user's environment, `copy`, `setup`."""
 
-import hashlib
 import os
 import re
 import shutil
@@ -14,6 +13,7 @@ from automaton.loops.records import Failure
 from automaton.system import dependencies, files
 from automaton.system.git import split_paths
 from automaton.system.shell import Shell
+from automaton.system.text import fingerprint
 from automaton.system.workspace import Workspace
 
 # The two are measured against each other, so their paths are of equal length.
@@ -76,21 +76,12 @@ def _lend(context: Context, workspace: Workspace, slot: str) -> list[str]:
 
 
 def copy_ignored(context: Context, workspace: Workspace, lent: list[str]) -> list[str]:
-    if not context.definition.copy:
-        return []
-    patterns = [f"--exclude={pattern}" for pattern in context.definition.copy]
-    beside = [f":(exclude,literal){name}" for name in (*lent, ".automaton")]
-    listing = context.repo.git("ls-files", "-z", "--others", "--ignored", *patterns, "--", *beside)
     copied = []
-    for name in split_paths(listing.stdout):
-        source, place = context.repo.root / name, workspace.tree / name
-        if (
-            source.is_file()
-            and files.is_inside(workspace.tree, name)
-            and not os.path.lexists(place)
-        ):
+    for name in context.repo.untracked(context.definition.copy, beside=lent):
+        place = workspace.tree / name
+        if files.is_inside(workspace.tree, name) and not os.path.lexists(place):
             place.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy2(source, place)
+            shutil.copy2(context.repo.root / name, place)
             copied.append(name)
     return copied
 
@@ -115,7 +106,7 @@ def _inputs(context: Context, commit: str) -> str:
         if everything or path in named or _MANIFEST.fullmatch(path)
     ]
     facts = [commands, context.sandbox.name, *context.definition.copy, *entries]
-    return hashlib.sha256(os.fsencode("\0".join(facts))).hexdigest()
+    return fingerprint("\0".join(facts), 64)
 
 
 def _reusable_setup(context: Context, workspace: Workspace, commit: str) -> SetupRecord | None:

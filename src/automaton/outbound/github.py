@@ -1,6 +1,5 @@
 """GitHub's REST API, through `gh` and the user's own login."""
 
-import hashlib
 import json
 import os
 import re
@@ -18,7 +17,7 @@ from automaton.reports.formats import markdown_sections
 from automaton.reports.markup import defused
 from automaton.reports.report import Report
 from automaton.system import process
-from automaton.system.text import one_line, tail
+from automaton.system.text import fingerprint, one_line, tail
 
 _SECONDS = 60
 _PAGE = 100
@@ -90,9 +89,9 @@ class GitHub:
         return min(found, default=None)
 
     def edit(self, kind: str, posted: Posted, content: dict[str, Any]) -> None:
-        if posted.content != fingerprint(content):
+        if posted.content != content_hash(content):
             self.call("PATCH", f"{kind}/{posted.number}", content)
-            posted.content = fingerprint(content)
+            posted.content = content_hash(content)
             self.errand.save()
 
 
@@ -104,8 +103,8 @@ def content_of(posted: Posted, title: str, body: str) -> dict[str, Any]:
     return {"title": defused(one_line(title, 120)), "body": f"{body}\n\n<!-- {posted.mark} -->\n"}
 
 
-def fingerprint(content: dict[str, Any]) -> str:
-    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:16]
+def content_hash(content: dict[str, Any]) -> str:
+    return fingerprint(json.dumps(content, sort_keys=True))
 
 
 def public_report(report: Report) -> str:

@@ -13,8 +13,8 @@ from automaton.outbound.errand import Errand
 from automaton.outbound.github import (
     GitHub,
     Missing,
+    content_hash,
     content_of,
-    fingerprint,
     new_posting,
     public_report,
 )
@@ -74,7 +74,7 @@ def _update(github: GitHub, key: str, title: str, body: str, ending: str | None)
         errand.save()
         errand.say(f"Opening an issue for {key}")
         posted.number = int(github.call("POST", "issues", content)["number"])
-        posted.content = fingerprint(content)
+        posted.content = content_hash(content)
         errand.save()
     if ending:
         content |= {"state": "closed", "state_reason": ending}
@@ -84,7 +84,7 @@ def _update(github: GitHub, key: str, title: str, body: str, ending: str | None)
         github.edit("issues", posted, content)
     except Missing:
         # Somebody deleted it, and would not want it back.
-        posted.content = fingerprint(content)
+        posted.content = content_hash(content)
     posted.closed = bool(ending)
     errand.save()
 

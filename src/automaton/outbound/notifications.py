@@ -1,6 +1,5 @@
 """Telling the user of a landing, a halt and the night, through apprise."""
 
-import hashlib
 import time
 from datetime import datetime, timedelta
 
@@ -16,7 +15,7 @@ from automaton.outbound.errand import Errand
 from automaton.outbound.sending import send, service_of
 from automaton.reports.iterations import iteration_facts
 from automaton.reports.status import status_facts, status_of
-from automaton.system.text import counted, one_line
+from automaton.system.text import counted, fingerprint, one_line
 
 _MOST_PENDING = 50
 _LOOK_BACK = 100
@@ -129,4 +128,4 @@ def _send_pending(errand: Errand, settings: Notify) -> None:
 
 
 def _alias(url: str) -> str:
-    return f"{service_of(url)} {hashlib.sha256(url.encode()).hexdigest()[:12]}"
+    return f"{service_of(url)} {fingerprint(url, 12)}"

@@ -7,7 +7,7 @@ from automaton.loops.outbox import Posted
 from automaton.loops.waiting import Unmerged, unmerged
 from automaton.outbound.errand import Errand
 from automaton.outbound.feedback import take_feedback
-from automaton.outbound.github import GitHub, content_of, fingerprint, new_posting, public_report
+from automaton.outbound.github import GitHub, content_hash, content_of, new_posting, public_report
 from automaton.outbound.push import has_news, pushed_commit
 from automaton.reports.period import Period
 from automaton.reports.report import build_report
@@ -54,7 +54,7 @@ def _show(github: GitHub, pull: Any, waiting: list[Unmerged]) -> Any:
         errand.say("Opening a pull request")
         branches = {"head": loop.branch, "base": errand.definition.base}
         pull = github.call("POST", "pulls", content | branches)
-        posted.content = fingerprint(content)
+        posted.content = content_hash(content)
     posted.number = int(pull["number"])
     errand.save()
     github.edit("pulls", posted, content)

@@ -2,10 +2,7 @@
 
 from automaton.errors import AutomatonError
 from automaton.outbound.errand import Errand
-from automaton.system.git import run_git
 from automaton.system.text import tail
-
-_SECONDS = 120
 
 
 def pushed_commit(errand: Errand) -> str | None:
@@ -26,11 +23,7 @@ def push_branch(errand: Errand) -> None:
         return
     errand.scope.check()
     errand.say(f"Pushing {loop.branch} to {remote}")
-    only_this = ("--no-follow-tags", "--recurse-submodules=no", "--porcelain")
-    target = f"{tip}:refs/heads/{loop.branch}"
-    result = run_git(
-        loop.project, "push", *only_this, remote, target, check=False, timeout=_SECONDS
-    )
+    result = errand.repo.push(remote, tip, loop.branch)
     if "[rejected]" in result.out:
         raise AutomatonError(
             f"{loop.branch} on {remote} has commits that the loop's own branch lacks.",

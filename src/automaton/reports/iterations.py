@@ -58,7 +58,7 @@ def candidate_lines(entry: Iteration) -> list[str]:
     for candidate in entry.candidates if len(entry.candidates) > 1 else ():
         verdict = candidate.verdict
         words = [
-            f"{verdict.outcome} ({verdict.reason})" if verdict.reason else verdict.outcome,
+            describe_outcome(verdict),
             verdict.metric and describe_change(verdict.metric),
             one_line(candidate.summary.partition("\n")[0] or verdict.detail or "", 100),
         ]

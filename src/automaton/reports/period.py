@@ -9,7 +9,7 @@ from automaton.errors import AutomatonError
 from automaton.loops.log import history
 from automaton.loops.loop import Loop
 from automaton.loops.records import Iteration
-from automaton.loops.runs import Run, runs
+from automaton.loops.runs import Run, last_run
 
 Kind = Literal["run", "night", "all"]
 _NIGHT = timedelta(hours=24)
@@ -27,7 +27,7 @@ def choose_period(loop: Loop, kind: Kind | None) -> Period:
     if kind == "all":
         return Period("all", "the whole loop", history(loop))
     latest = next(iter(history(loop, last=1)), None)
-    run = next(reversed(runs(loop)), None)
+    run = last_run(loop)
     if kind == "run" and not run:
         raise AutomatonError(
             f"{loop.name} has had no run.",

@@ -31,7 +31,7 @@ def plan_of(context: Context, commit: str, rehearsal: Rehearsal | None) -> Plan:
     destination = destination_of(loop, definition)
     sections: dict[str, list[str | None]] = {
         "Goal": [definition.goal],
-        "Agent": [*_agent(definition), None if _is_free(definition) else own_prompt],
+        "Agent": [*_agent(definition), None if definition.agent.is_free else own_prompt],
         "Setup": [*definition.setup],
         "Copies": [*definition.copy, *(f"data: {name}" for name in definition.data)],
         "Gates": [
@@ -82,10 +82,6 @@ def _visible(text: str) -> str:
     return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
 
 
-def _is_free(definition: Definition) -> bool:
-    return definition.agent.name in ("ruff", "tune")
-
-
 def _agent(definition: Definition) -> list[str | None]:
     agent = definition.agent
     return [
@@ -121,7 +117,7 @@ def _sealed(definition: Definition, seals: Seals) -> list[str | None]:
 
 
 def _spending(definition: Definition) -> str:
-    if _is_free(definition):
+    if definition.agent.is_free:
         return "nothing"
     limits = definition.limits
     caps = {

@@ -11,7 +11,7 @@ from automaton.loops.definition import Definition
 from automaton.loops.healer_journal import Note, notes
 from automaton.loops.loop import Loop
 from automaton.loops.outbox import load_outbox
-from automaton.loops.records import Comparison, Cost, Iteration, Tests
+from automaton.loops.records import Comparison, Cost, Iteration, Tests, sum_costs
 from automaton.loops.runs import is_going
 from automaton.loops.scores import Score, score
 from automaton.loops.state import State, load_state
@@ -83,7 +83,6 @@ def build_report(loop: Loop, definition: Definition, period: Period) -> Report:
     waiting = {each.commit for each in unmerged(repo, loop, definition.base or "")}
     landings = _landings(loop, repo, shown, waiting)
     held = [entry for entry in shown if entry.outcome == "held"]
-    costs = [entry.cost for entry in entries if entry.cost]
     first, last = (entries[0].iteration or 0, entries[-1].iteration or 0) if entries else (1, 0)
     started, seconds = _span(period)
     return Report(
@@ -100,7 +99,7 @@ def build_report(loop: Loop, definition: Definition, period: Period) -> Report:
         iterations=len(entries),
         outcomes=count_outcomes(entries),
         total=total_of(loop, definition, repo, entries),
-        cost=sum(costs[1:], costs[0]) if costs else None,
+        cost=sum_costs(entry.cost for entry in entries),
         cost_in_words=total_cost(entries),
         waiting=len(waiting),
         attempts=_attempts(loop, shown),
@@ -152,7 +151,7 @@ def _attempts(loop: Loop, entries: list[Iteration]) -> list[Attempt]:
         best = next((c for c in entry.candidates if c.commit and c.commit == entry.commit), None)
         for other in (candidate for candidate in several if candidate is not best):
             label, verdict = f"{number}.{other.number}", other.verdict
-            result = f"{verdict.outcome} ({verdict.reason})" if verdict.reason else verdict.outcome
+            result = describe_outcome(verdict)
             ref = other.commit and f"{loop.audit_refs}{label}"
             result = "passed, not chosen" if verdict.outcome == "landed" else result
             rows.append(Attempt(slug(label, other.summary), issue, ref, result, other.commit))

@@ -19,6 +19,7 @@ from automaton.loops.records import Comparison, Cost, Iteration
 from automaton.loops.state import State, load_state
 from automaton.loops.trust import is_trusted
 from automaton.loops.waiting import count_unmerged
+from automaton.loops.watching import Watching, watch_file
 from automaton.loops.wording import (
     count_outcomes,
     describe_cost,
@@ -34,13 +35,6 @@ from automaton.system.text import counted, duration, listing, one_line
 RECENT = 100
 """How many of the latest iterations the trend and the list of held ones cover."""
 _SPARKLINE = 16
-
-
-class Watch(store.Stored):
-    """As much of the watch's own file as is shown here."""
-
-    commit: str | None = None
-    until: float = 0
 
 
 class LoopStatus(Struct, kw_only=True):
@@ -79,7 +73,7 @@ def status_of(loop: Loop, now: float) -> LoopStatus:
     try:
         state, definition = load_state(loop), load_definition(loop)
     except (AutomatonError, OSError) as error:
-        status.reason = _words(error)
+        status.reason = str(AutomatonError.of(error))
         return status
     status.status, status.reason, status.base = state.status, state.reason, definition.base
     parts: tuple[Callable[[LoopStatus, Loop, Definition, State, float], None], ...]
@@ -88,12 +82,8 @@ def status_of(loop: Loop, now: float) -> LoopStatus:
         try:
             part(status, loop, definition, state, now)
         except (AutomatonError, OSError) as error:
-            status.needs.append(_words(error))
+            status.needs.append(str(AutomatonError.of(error)))
     return status
-
-
-def _words(error: AutomatonError | OSError) -> str:
-    return str(AutomatonError.of_file(error) if isinstance(error, OSError) else error)
 
 
 def _standing(
@@ -112,7 +102,7 @@ def _standing(
                 f"Iteration {draft.iteration} was cut off. "
                 f"The next tick clears up after it: {loop.command('tick')}."
             )
-    if (watch := store.read_cache(loop.private / "watch.json", Watch)) and now < watch.until:
+    if (watch := store.read_cache(watch_file(loop), Watching)) and now < watch.until:
         status.watching, status.watched_until = watch.commit, _moment(watch.until)
     if state.status == "running" and now < state.wait_until:
         wait = duration(state.wait_until - now)

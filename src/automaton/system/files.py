@@ -60,7 +60,7 @@ def append_line(path: Path, line: bytes) -> None:
 
 
 @contextmanager
-def locked(path: Path, wait: float = 60) -> Iterator[None]:
+def locked(path: Path, wait: float = 60, busy: Busy | None = None) -> Iterator[None]:
     """Hold a lock that the system frees when this process dies. Raises `Busy` after `wait`."""
     import filelock
 
@@ -69,7 +69,8 @@ def locked(path: Path, wait: float = 60) -> Iterator[None]:
     try:
         lock.acquire(timeout=wait)
     except filelock.Timeout:
-        raise Busy(f"Another Automaton process holds {path}.", "Try again when it ends.") from None
+        usual = Busy(f"Another Automaton process holds {path}.", "Try again when it ends.")
+        raise busy or usual from None
     try:
         yield
     finally:
@@ -136,3 +137,11 @@ def read_untrusted(root: Path, relative: str, limit: int) -> bytes | None:
         return None
     with path.open("rb") as file:
         return file.read(limit)
+
+
+def is_held(lock: Path) -> bool:
+    try:
+        with locked(lock, wait=0):
+            return False
+    except Busy:
+        return True

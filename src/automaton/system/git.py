@@ -4,7 +4,7 @@ import os
 import shlex
 import tempfile
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -19,6 +19,7 @@ FALLBACK_NAME = "Automaton"
 FALLBACK_EMAIL = "automaton@localhost"
 _TIMEOUT = 900
 _GC_SECONDS = 120
+_PUSH_SECONDS = 120
 _OUTPUT_LIMIT = 2**29
 # These say how git is set up. Every other GIT_ variable may point at the repository or the index
 # of whatever started us, such as a hook.
@@ -168,6 +169,42 @@ class Repo:
 
     def tree(self, commit: str) -> str:
         return self.ask("rev-parse", f"{commit}^{{tree}}")
+
+    def message(self, commit: str) -> str:
+        return self.ask("log", "-1", "--no-show-signature", "--format=%B", commit, "--") + "\n"
+
+    def subjects(self, commit: str) -> list[str]:
+        """Those of the latest commits, which show the project's convention."""
+        options = ("-20", "--no-merges", "--no-show-signature", "--format=%s")
+        return self.ask("log", *options, commit, "--").splitlines()
+
+    def untracked(self, patterns: Sequence[str], beside: Iterable[str] = ()) -> list[str]:
+        """The checkout's untracked files that match, but for those under `beside`."""
+        if not patterns:
+            return []
+        wanted = [f"--exclude={pattern}" for pattern in patterns]
+        left_out = [f":(exclude,literal){name}" for name in (*beside, ".automaton")]
+        listed = self.git("ls-files", "-z", "--others", "--ignored", *wanted, "--", *left_out)
+        return [name for name in split_paths(listed.stdout) if (self.root / name).is_file()]
+
+    @property
+    def hooks(self) -> Path:
+        chosen = self.config.get("core.hookspath")
+        return self.root / Path(chosen).expanduser() if chosen else self.git_dir / "hooks"
+
+    @property
+    def hooks_in_tree(self) -> str | None:
+        """The hooks' folder from the root, if the project keeps it among its own files."""
+        inside = self.hooks.is_relative_to(self.root) and not self.hooks.is_relative_to(
+            self.git_dir
+        )
+        return self.hooks.relative_to(self.root).as_posix() if inside else None
+
+    def push(self, remote: str, commit: str, branch: str, *options: str) -> Result:
+        """Only that branch, and never by force."""
+        only = ("--no-follow-tags", "--recurse-submodules=no", "--porcelain")
+        arguments = ("push", *only, *options, remote, f"{commit}:refs/heads/{branch}")
+        return run_git(self.root, *arguments, check=False, timeout=_PUSH_SECONDS)
 
     def current_branch(self) -> str | None:
         ref = self.git("symbolic-ref", "-q", "HEAD", check=False).out.strip()

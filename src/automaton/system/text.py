@@ -1,10 +1,22 @@
 """Making text from agents and commands safe and short enough to store and show."""
 
+import hashlib
+import json
+import os
 import re
 
 _ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\)|[ -/]*[0-~])")
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _SURROGATES = re.compile("[\ud800-\udfff]")
+
+
+def decoded(content: bytes, errors: str = "replace") -> str:
+    """Text as editors and shells save it: UTF-8, or what a byte order mark names."""
+    return content.decode(json.detect_encoding(content), errors)
+
+
+def fingerprint(content: str | bytes, length: int = 16) -> str:
+    return hashlib.sha256(os.fsencode(content)).hexdigest()[:length]
 
 
 def plain(text: str) -> str:

@@ -4,7 +4,6 @@ Automaton reaches it only through the project's git directory and a private inde
 commands see inside it is a throwaway, which could hold anything and is never used from outside.
 """
 
-import hashlib
 import os
 import re
 import shutil
@@ -26,6 +25,7 @@ from automaton.system.git import (
     split_paths,
 )
 from automaton.system.process import Result
+from automaton.system.text import fingerprint
 
 _LITTER = ("__pycache__/", ".pytest_cache/", ".ruff_cache/", ".mypy_cache/", "node_modules/")
 
@@ -111,7 +111,7 @@ class Workspace:
                     f"The submodule {path} lacks commit {commit[:12]}.",
                     "Run `git submodule update --init --recursive` in the project.",
                 )
-            name = hashlib.sha256(os.fsencode(path)).hexdigest()[:12]
+            name = fingerprint(path, 12)
             Workspace(module, self.folder / name, self.tree / path)._check_out(commit, ())
 
     def _make_throwaway(self, head: str, excluded: Collection[str]) -> None:

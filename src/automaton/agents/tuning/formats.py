@@ -5,13 +5,13 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
+from automaton.agents.jsonc import STRING, as_json
+
 Value = str | int | float | bool | None
 SUFFIXES = (".json", ".jsonc", ".toml", ".yaml", ".yml")
 
 _BOM = "\ufeff"
-_JSON_STRING = r'"(?:[^"\\]|\\.)*"'
-_JSON_COMMENT = re.compile(rf"({_JSON_STRING})|//[^\r\n]*|/\*.*?\*/", re.DOTALL)
-_JSON_TOKEN = re.compile(rf'{_JSON_STRING}|[\[\]{{}},:]|[^\s\[\]{{}},:"]+')
+_JSON_TOKEN = re.compile(rf'{STRING}|[\[\]{{}},:]|[^\s\[\]{{}},:"]+')
 _EXPONENT = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+")
 _YAML_KINDS = tuple(f"tag:yaml.org,2002:{kind}" for kind in ("int", "float", "bool", "null", "str"))
 
@@ -80,8 +80,7 @@ def _spans(name: str, text: str) -> dict[str, _Span]:
 
 
 def _json_spans(text: str) -> dict[str, _Span]:
-    # Comments become spaces, so that every position, in an error too, stays true.
-    bare = _JSON_COMMENT.sub(lambda found: found[1] or re.sub(r"[^\n]", " ", found[0]), text)
+    bare = as_json(text)
     json.loads(bare)
     spans: dict[str, _Span] = {}
     # One step for each open bracket: an index, a key, or None where a key comes next.

@@ -4,12 +4,11 @@ import click
 
 from automaton.cli.options import json_option, takes_loop
 from automaton.cli.output import progress, report
-from automaton.cli.working import at_work
+from automaton.cli.working import at_work, deciding
 from automaton.engine.applying import accept_held, apply_branch, apply_chosen
 from automaton.loops.context import Context
 from automaton.loops.loop import Loop
 from automaton.loops.loop_json import load_definition
-from automaton.outbound.delivery import deliver
 from automaton.reports.iterations import render_iteration
 from automaton.system.scope import Scope
 from automaton.system.text import counted
@@ -51,18 +50,16 @@ def command(
         raise click.UsageError(f"N accepts a held iteration. To merge it, use --only {number}.")
     if message is not None and not (squash and message.strip()):
         raise click.UsageError("--message needs some text, and goes with --squash.")
-    definition = load_definition(loop)
     if number is not None:
-        with at_work(loop, definition) as context:
+        with deciding(loop) as context:
             landed = accept_held(context, number)
-            deliver(loop, definition, context.scope, progress)
         report(as_json, landed, render_iteration(loop, landed))
         return
     if only:
-        with at_work(loop, definition) as context:
+        with at_work(loop) as context:
             done = apply_chosen(context, only, squash, message)
     else:
-        context = Context.open(loop, definition, Scope(loop.private), progress)
+        context = Context.open(loop, load_definition(loop), Scope(loop.private), progress)
         done = apply_branch(context, squash, message)
     text = (
         f"{'Squashed' if squash else 'Merged'} {counted(done.commits, 'commit')} into {done.base}."

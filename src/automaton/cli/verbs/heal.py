@@ -1,14 +1,14 @@
 import click
 
 from automaton.cli.options import json_option, takes_loop
-from automaton.cli.output import progress, report
+from automaton.cli.output import report
+from automaton.cli.working import at_work
 from automaton.healing.healer import look
-from automaton.healing.permission import open_approved
 from automaton.loops.healer_journal import Note, notes
 from automaton.loops.loop import Loop
 from automaton.loops.scores import describe_scores
+from automaton.loops.trust import require_approval
 from automaton.loops.wording import describe_cost
-from automaton.tick import holding
 
 
 @click.command()
@@ -23,8 +23,9 @@ def command(loop: Loop, rules: bool, journal: bool, as_json: bool) -> None:
         text = "\n\n".join(_render(loop, note) for note in earlier)
         report(as_json, {"notes": earlier}, text or f"No look yet. Try {loop.command('heal')}.")
         return
-    with holding(loop, wait=10) as scope:
-        result = look(open_approved(loop, scope, progress), rules_only=rules)
+    with at_work(loop) as context:
+        require_approval(loop, context.definition)
+        result = look(context, rules_only=rules)
     if result.note:
         scores = "\n".join(f"  {line}" for line in describe_scores(result.note.scores))
         text = f"{_render(loop, result.note)}\n\n{scores}"

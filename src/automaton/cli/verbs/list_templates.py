@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import click
 
 from automaton.cli.options import json_option, project_option
@@ -9,7 +11,7 @@ from automaton.loops.templates import Template, built_in_templates, find_templat
 @click.argument("name", required=False)
 @project_option
 @json_option
-def command(name: str | None, project: object, as_json: bool) -> None:
+def command(name: str | None, project: Path | None, as_json: bool) -> None:
     """List the built-in templates.
 
     With a NAME, also say how that template's metric could be gamed, and what prevents it.

@@ -24,7 +24,7 @@ def command(loop: Loop, number: int, as_json: bool) -> None:
             f"Iteration {number} has no measurement to repeat.",
             f"See what became of it with {loop.command('show', number)}.",
         )
-    with measuring(loop, definition) as context:
+    with measuring(loop) as context:
         context.say(f"Measuring {entry.baseline[:10]} against {entry.commit[:10]}")
         logged = context.logging_to(loop.logs("remeasured"))
         metric = compare_commits(logged, entry.baseline, entry.commit)

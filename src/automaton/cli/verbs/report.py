@@ -8,7 +8,6 @@ from automaton.cli.output import emit, end_progress, show, warn
 from automaton.cli.working import measuring
 from automaton.errors import AutomatonError
 from automaton.judge.comparing import compare_commits
-from automaton.loops.definition import Definition
 from automaton.loops.loop import Loop
 from automaton.loops.loop_json import load_definition
 from automaton.reports.formats import as_html, as_markdown, as_text
@@ -49,7 +48,7 @@ def command(
     definition = load_definition(loop)
     report = build_report(loop, definition, choose_period(loop, period))
     if (total := report.total) and not (total.metric or total.problem or no_measure):
-        _measure(loop, definition, total)
+        _measure(loop, total)
     output = None if output == Path("-") else output
     if output:
         form = form or _BY_SUFFIX.get(output.suffix.lower())
@@ -65,10 +64,10 @@ def command(
         click.echo(_document(report, form), nl=False)
 
 
-def _measure(loop: Loop, definition: Definition, total: Total) -> None:
+def _measure(loop: Loop, total: Total) -> None:
     """A report that cannot measure says so, and has all the rest."""
     try:
-        with measuring(loop, definition) as context:
+        with measuring(loop) as context:
             context.say(f"Measuring {total.first[:10]} against {total.last[:10]}")
             logged = context.logging_to(loop.logs("total"))
             total.metric = compare_commits(logged, total.first, total.last)

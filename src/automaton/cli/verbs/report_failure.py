@@ -1,4 +1,3 @@
-import codecs
 import sys
 from typing import BinaryIO
 
@@ -8,6 +7,7 @@ from automaton.cli.options import json_option, takes_loop
 from automaton.cli.output import report
 from automaton.healing.reporting import TEXT_LIMIT, Reported, report_failure
 from automaton.loops.loop import Loop
+from automaton.system.text import decoded
 
 _NAMES = {"bug": "A bug", "timeout": "A timeout", "feature-gap": "A feature gap", "other": "Other"}
 
@@ -25,12 +25,11 @@ def command(loop: Loop, operation: str, as_json: bool) -> None:
 
 
 def _read(stream: BinaryIO) -> str:
-    """The start and the end of any amount of input. PowerShell's `>` writes UTF-16."""
+    """The start and the end of any amount of input."""
     head, rest = stream.read(TEXT_LIMIT), b""
     while chunk := stream.read(TEXT_LIMIT):
         rest = (rest + chunk)[-TEXT_LIMIT:]
-    wide = head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    return (head + rest).decode("utf-16" if wide else "utf-8-sig", errors="replace")
+    return decoded(head + rest)
 
 
 def _consequence(loop: Loop, result: Reported) -> str:

@@ -4,7 +4,6 @@ from automaton.cli.options import json_option, takes_loop
 from automaton.cli.output import report
 from automaton.loops import data
 from automaton.loops.loop import Loop
-from automaton.system.files import locked
 from automaton.system.git import Repo
 from automaton.system.text import counted
 
@@ -18,7 +17,7 @@ def command(loop: Loop, number: int | None, as_json: bool) -> None:
 
     What it replaces is snapshotted first, and files that were added since stay.
     """
-    with locked(loop.tick_lock, wait=0):
+    with loop.locked():
         restored, replaced = data.restore(loop, Repo.containing(loop.project), number)
     text = f"Restored snapshot {restored.number}: {counted(len(restored.files), 'file')}."
     if replaced:

@@ -4,19 +4,16 @@ import click
 
 from automaton.cli.options import json_option, takes_loop
 from automaton.cli.output import progress, report, warn
+from automaton.cli.working import deciding
 from automaton.engine.rollback import find_landing, roll_back
 from automaton.errors import AutomatonError
 from automaton.healing.harm import awaiting_rollback, demand_rollback
-from automaton.loops.context import Context
 from automaton.loops.log import find_iteration
 from automaton.loops.loop import Loop
-from automaton.loops.loop_json import load_definition
 from automaton.loops.records import Iteration
 from automaton.loops.state import load_state
-from automaton.outbound.delivery import deliver
 from automaton.reports.iterations import render_iteration
 from automaton.system.files import Busy
-from automaton.tick import holding
 
 _PATIENCE_SECONDS = 20
 
@@ -39,11 +36,8 @@ def command(loop: Loop, number: int | None, why: str | None, as_json: bool) -> N
 
 
 def _now(loop: Loop, number: int | None, why: str) -> Iteration:
-    with holding(loop, wait=1) as scope:
-        definition = load_definition(loop)
-        record = roll_back(Context.open(loop, definition, scope, progress), number, why)
-        deliver(loop, definition, scope, progress)
-    return record
+    with deciding(loop, wait=1) as context:
+        return roll_back(context, number, why)
 
 
 def _through_the_tick(loop: Loop, number: int, why: str) -> Iteration:

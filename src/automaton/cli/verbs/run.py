@@ -17,6 +17,7 @@ from automaton.loops.stopping import parse_duration
 from automaton.loops.tasks import all_tasks
 from automaton.reports.plan import render_plan
 from automaton.reports.run import describe_budget, progress_line, render_run
+from automaton.tick import holding
 
 _A_NIGHT = 8 * 3600
 _EXITS = {"failures": MUST_FIX, "blocked": MUST_FIX, "interrupted": INTERRUPTED}
@@ -79,7 +80,7 @@ def command(
 
     if take_over:
         return _conclude(loop, running.take_over(loop, say, tell), as_json)
-    with running.exclusively(loop) as scope:
+    with holding(loop) as scope:
         resumed = running.resumable(loop) if resume else None
         commit, plan = running.prepare(loop, scope, say)
         announce(f"The plan for {loop.name}, in {loop.project}:\n{render_plan(plan)}")

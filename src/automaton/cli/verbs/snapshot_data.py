@@ -5,7 +5,6 @@ from automaton.cli.output import report
 from automaton.loops import data
 from automaton.loops.loop import Loop
 from automaton.loops.loop_json import load_definition
-from automaton.system.files import locked
 from automaton.system.git import Repo
 from automaton.system.text import counted
 
@@ -17,7 +16,7 @@ from automaton.system.text import counted
 def command(loop: Loop, only_list: bool, as_json: bool) -> None:
     """Snapshot the files that `data` names, and give the loop those from now on."""
     if not only_list:
-        with locked(loop.tick_lock, wait=0):
+        with loop.locked():
             data.take(loop, Repo.containing(loop.project), load_definition(loop).data)
     shelf = data.shelf(loop)
     lines = [

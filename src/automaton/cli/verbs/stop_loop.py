@@ -1,20 +1,16 @@
-from pathlib import Path
-
 import click
 
-from automaton.cli.options import all_option, chosen_loops, json_option, project_option
+from automaton.cli.options import json_option, present, takes_loops
 from automaton.cli.output import report_each
 from automaton.loops.lifecycle import stop_loop
+from automaton.loops.loop import Loop
 
 
 @click.command()
-@click.argument("name", required=False)
-@all_option
-@project_option
+@takes_loops
 @json_option
-def command(name: str | None, every: bool, project: Path | None, as_json: bool) -> None:
+def command(loops: list[Loop], as_json: bool) -> None:
     """Pause a loop, and end the iteration that is running."""
-    loops = chosen_loops(name, every, project)
     for loop in loops:
-        stop_loop(loop)
+        stop_loop(present(loop))
     report_each(as_json, loops, "paused", "Stopped and paused")

@@ -6,12 +6,12 @@ import click
 
 from automaton.cli.options import takes_loop
 from automaton.cli.output import warn
-from automaton.healing.permission import open_approved
 from automaton.healing.serving import service_folder
 from automaton.healing.supervisor import Supervisor
 from automaton.loops.context import Context
 from automaton.loops.loop import Loop
 from automaton.loops.loop_json import load_definition
+from automaton.loops.trust import require_approval
 from automaton.outbound.delivery import deliver
 from automaton.system.scope import Scope
 from automaton.tick import holding
@@ -25,7 +25,8 @@ def command(loop: Loop, argv: tuple[str, ...]) -> int:
 
     Its output and signals pass through, and the exit code is its own.
     """
-    context = open_approved(loop, Scope(service_folder(loop)), _say)
+    require_approval(loop, definition := load_definition(loop))
+    context = Context.open(loop, definition, Scope(service_folder(loop)), _say)
     return Supervisor(context, [_in_checkout(context, word) for word in argv], _holding).run()
 
 

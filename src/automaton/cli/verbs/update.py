@@ -5,15 +5,15 @@ import click
 from automaton import paths
 from automaton.cli.options import json_option
 from automaton.cli.output import progress, report
+from automaton.cli.working import at_work
 from automaton.errors import AutomatonError
 from automaton.install.releases import Installation, Release
-from automaton.install.self_made import own_loop, release_self_made
+from automaton.install.self_made import release_self_made
 from automaton.install.updating import update
-from automaton.loops.context import Context
+from automaton.loops.loop import own_loop
 from automaton.loops.loop_json import load_definition
 from automaton.loops.trust import is_trusted
 from automaton.system.files import Busy
-from automaton.tick import holding
 
 _EXTRAS = sorted(set(metadata("automaton-loops").get_all("Provides-Extra") or ()) - {"dev"})
 
@@ -38,12 +38,10 @@ def command(extras: tuple[str, ...], as_json: bool) -> None:
 
 def _self_made() -> Release | None:
     loop = own_loop()
-    if not loop.definition_file.exists():
-        return None
-    if not is_trusted(loop, definition := load_definition(loop)):
+    if not loop.definition_file.exists() or not is_trusted(loop, load_definition(loop)):
         return None
     try:
-        with holding(loop) as scope:
-            return release_self_made(Context.open(loop, definition, scope, progress))
+        with at_work(loop, wait=0) as context:
+            return release_self_made(context)
     except Busy:
         return None

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 import msgspec
 from msgspec.structs import replace
 
-from automaton.agents import agent_of
 from automaton.engine import journal
 from automaton.engine.arena import ThisMachine, for_candidate, side_by_side
 from automaton.engine.brief import Brief
@@ -27,7 +26,8 @@ from automaton.engine.cluster.setting import gather
 from automaton.engine.snapshot import keep, keep_unrepaired
 from automaton.engine.steering import Entry
 from automaton.engine.vetting import settle
-from automaton.judge.judging import Qualified, checkout
+from automaton.judge.judging import Qualified
+from automaton.judge.station import checkout
 from automaton.loops.budget import Booking
 from automaton.loops.context import LOG_LIMIT, Context
 from automaton.loops.lessons import add_lesson
@@ -47,7 +47,7 @@ class Cluster:
 
     def propose(self, entries: Sequence[Entry]) -> list[Candidate]:
         """The free agents are quick, and keep their memory on this machine."""
-        if agent_of(self.context).free:
+        if self.context.definition.agent.is_free:
             return ThisMachine(self.context, self.brief).propose(entries)
         return side_by_side(self._propose, entries)
 
@@ -65,7 +65,11 @@ class Cluster:
 
         def admit(candidate: Candidate) -> Candidate:
             candidate = self._judged(step, candidate)
-            if not repair or candidate.verdict.reason != "gate" or agent_of(self.context).free:
+            if (
+                not repair
+                or candidate.verdict.reason != "gate"
+                or self.context.definition.agent.is_free
+            ):
                 return candidate
             done = self._paid(self._job("mend", Entry(candidate.number), candidate))
             if done.candidate and done.candidate.commit != candidate.commit:

@@ -101,7 +101,7 @@ class Mirror:
         for name, file in own.items():
             self._put(seat / name, file)
         if self._place(seat, {name: file for name, file in wanted.items() if name not in own}):
-            files.remove(loop.private / "baseline.json")
+            files.remove(loop.baseline_file)
         return loop
 
     def _under(self, top: str) -> dict[str, File]:

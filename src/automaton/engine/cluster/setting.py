@@ -11,7 +11,6 @@ from automaton.loops import data
 from automaton.loops.context import Context
 from automaton.loops.state import load_state
 from automaton.system import dependencies
-from automaton.system.git import split_paths
 
 _IDENTITY = ["user.name", "user.email"]
 _STAYS_HERE = ("iterations", "run.log", "runs.json", "study.json")
@@ -20,17 +19,16 @@ _STAYS_HERE = ("iterations", "run.log", "runs.json", "study.json")
 def gather(context: Context, brief: Brief) -> tuple[Setting, dict[str, bytes | Path]]:
     """The iteration's setting, and each file's content by its hash."""
     repo, baseline = context.repo, brief.baseline.commit
-    hooks = Path(repo.ask("rev-parse", "--path-format=absolute", "--git-path", "hooks"))
+    copied = repo.untracked(context.definition.copy, beside=dependencies.installed(repo.root))
     config = {key: repo.config[key] for key in _IDENTITY if key in repo.config}
     top = HOOKS
-    if hooks.is_relative_to(repo.root) and not hooks.is_relative_to(repo.git_dir):
-        config["core.hookspath"] = hooks.relative_to(repo.root).as_posix()
-        top = f"{PROJECT}/{config['core.hookspath']}"
+    if place := repo.hooks_in_tree:
+        config["core.hookspath"], top = place, f"{PROJECT}/{place}"
     own = f"{PROJECT}/.automaton/loops/{context.loop.name}"
     sources = {
-        **{name: path for name, path in _walk(hooks, top) if path.suffix != ".sample"},
+        **{name: path for name, path in _walk(repo.hooks, top) if path.suffix != ".sample"},
         **{name: path for name, path in _walk(context.loop.folder, own) if path.suffix != ".lock"},
-        **dict(_copied(context)),
+        **{f"{PROJECT}/{name}": repo.root / name for name in copied},
     }
     files: dict[str, File] = {}
     contents: dict[str, bytes | Path] = {}
@@ -79,16 +77,3 @@ def _walk(folder: Path, top: str) -> Iterator[tuple[str, Path]]:
         for path in child.rglob("*") if child.is_dir() else [child]:
             if path.is_file():
                 yield f"{top}/{path.relative_to(folder).as_posix()}", path
-
-
-def _copied(context: Context) -> Iterator[tuple[str, Path]]:
-    repo = context.repo
-    if not (patterns := [f"--exclude={pattern}" for pattern in context.definition.copy]):
-        return
-    beside = [
-        f":(exclude,literal){name}" for name in (*dependencies.installed(repo.root), ".automaton")
-    ]
-    listing = repo.git("ls-files", "-z", "--others", "--ignored", *patterns, "--", *beside)
-    for name in split_paths(listing.stdout):
-        if (repo.root / name).is_file():
-            yield f"{PROJECT}/{name}", repo.root / name

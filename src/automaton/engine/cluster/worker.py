@@ -20,8 +20,9 @@ from automaton.engine.cluster.mirror import Mirror
 from automaton.errors import AutomatonError, Interrupted, OutOfTime
 from automaton.judge.baseline import establish
 from automaton.judge.comparing import compare_commits
-from automaton.judge.judging import Qualified, checkout
+from automaton.judge.judging import Qualified
 from automaton.judge.seals import Seals
+from automaton.judge.station import checkout
 from automaton.loops.budget import spent_today
 from automaton.loops.context import Context
 from automaton.loops.lessons import lessons

@@ -46,7 +46,7 @@ def attempted(check: str, examine: Callable[[], Iterable[Finding]]) -> list[Find
     try:
         found.extend(examine())
     except (AutomatonError, OSError) as error:
-        cause = AutomatonError.of_file(error) if isinstance(error, OSError) else error
+        cause = AutomatonError.of(error)
         found.append(problem(check, cause.cause, cause.remedy))
     return found
 

@@ -48,7 +48,7 @@ def _findings(loop: Loop, commands: bool, say: Say) -> Iterator[Finding]:
     if not is_trusted(loop, definition):
         return
     try:
-        with files.locked(loop.tick_lock, wait=0), context.scope.active():
+        with loop.locked(), context.scope.active():
             yield from attempted("agent", lambda: _agent(context))
             if commands:
                 yield from attempted("gates", lambda: _commands(context, commit))
@@ -114,7 +114,7 @@ def _hooks(context: Context, commit: str) -> Finding:
     except Ended as ended:
         remedy = "Hooks are never bypassed. Mend it, or install what it needs with `setup`."
         return problem("hooks", f"With nothing changed: {ended}", remedy)
-    message = context.repo.ask("show", "--no-patch", "--format=%B", commit) + "\n"
+    message = context.repo.message(commit)
     try:
         run_message_hooks(context, commit, commit, message)
     except Ended as ended:

@@ -122,8 +122,8 @@ def act(key: str, action: str) -> ResponseReturnValue:
 
 @views.errorhandler(AutomatonError)
 @views.errorhandler(OSError)
-def problem(error: Exception) -> ResponseReturnValue:
-    text = str(AutomatonError.of_file(error) if isinstance(error, OSError) else error)
+def problem(error: AutomatonError | OSError) -> ResponseReturnValue:
+    text = str(AutomatonError.of(error))
     return _page("message", "That cannot be shown", ok=False, text=text, back=_url("home")), 404
 
 
