@@ -10,7 +10,7 @@ import pytest
 from automaton.errors import AutomatonError
 from automaton.loops.loop import Loop
 from automaton.loops.state import editing_state
-from automaton.system.git import Change, Repo
+from automaton.system.repo import Change, Repo
 from tests.promises import assert_whole
 from tests.support import AUTOMATON, DECREMENT, automaton, needs_root, processes_with, wait_for
 

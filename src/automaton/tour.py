@@ -14,7 +14,8 @@ from automaton.loops.loop_json import load_definition
 from automaton.loops.records import Iteration
 from automaton.loops.templates import find_template
 from automaton.reports.iterations import render_iteration
-from automaton.system.git import Repo, run_git
+from automaton.system.git import run_git
+from automaton.system.repo import Repo
 from automaton.tick import tick
 
 _GATE = '"$AUTOMATON_PYTHON" -m pytest -q'

@@ -3,7 +3,7 @@ import pytest
 from automaton.judge.seals import Seals
 from automaton.loops.definition import Definition, Metric
 from automaton.loops.records import Rejection
-from automaton.system.git import Repo
+from automaton.system.repo import Repo
 from tests.support import Project
 
 pytestmark = pytest.mark.quick

@@ -1,6 +1,6 @@
 from automaton.loops import data
 from automaton.loops.loop import Loop
-from automaton.system.git import Repo
+from automaton.system.repo import Repo
 from tests.support import DECREMENT
 
 

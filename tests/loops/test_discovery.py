@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from automaton.loops import discovery
-from automaton.system.git import Repo
+from automaton.system.repo import Repo
 
 NPM_DEFAULT = '{"scripts": {"test": "echo \\"Error: no test specified\\" && exit 1"}}'
 

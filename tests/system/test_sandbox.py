@@ -12,7 +12,7 @@ import pytest
 from automaton import paths
 from automaton.errors import AutomatonError
 from automaton.loops.workspaces import prepare
-from automaton.system.git import Repo
+from automaton.system.repo import Repo
 from automaton.system.sandbox import choose_sandbox, landlock
 from automaton.system.sandbox.policy import Access, Policy
 from automaton.system.sandbox.seatbelt import Seatbelt

@@ -16,7 +16,7 @@ from automaton.loops.lifecycle import configure_loop
 from automaton.loops.loop import Loop
 from automaton.loops.loop_json import load_definition, read_raw
 from automaton.loops.wording import describe_cost
-from automaton.system.git import Repo
+from automaton.system.repo import Repo
 
 _SHOWN_LINES = 120
 

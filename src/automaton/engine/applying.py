@@ -1,21 +1,14 @@
-"""`--apply`: the user takes the loop's work, or accepts an iteration that was held."""
-
-from pathlib import Path
+"""`--apply`: the user takes the loop's work, whole or in part, onto the base branch."""
 
 from msgspec import Struct
-from msgspec.structs import replace
 
-from automaton.engine import journal
+from automaton.engine.accepting import gate_again
 from automaton.engine.base_branch import base_tip, follow_base, merge_into_base, refuse_checked_out
-from automaton.engine.landing import land
 from automaton.errors import AutomatonError
-from automaton.judge.gates import run_gates
-from automaton.judge.station import checkout
 from automaton.loops.context import Context
 from automaton.loops.log import find_iteration
-from automaton.loops.records import Ended, Iteration
+from automaton.loops.records import Ended
 from automaton.loops.state import load_state
-from automaton.loops.trust import require_approval
 from automaton.loops.waiting import Unmerged, unmerged
 from automaton.system.text import counted, listing
 
@@ -69,7 +62,7 @@ def apply_chosen(
         for each in chosen:
             commit = _picked(context, commit, each)
         if repo.tree(commit) != repo.tree(chosen[-1].commit):
-            _gate(context, commit, loop.logs("applied"))
+            gate_again(context, commit, loop.logs("applied"))
     except Ended as ended:
         raise AutomatonError(
             f"That choice cannot be applied, and nothing was changed. {ended}",
@@ -134,51 +127,3 @@ def _squash_message(context: Context, taken: list[Unmerged], subject: str | None
         if each.iteration:
             lines += [f"Automaton-Loop: {name}", f"Automaton-Iteration: {each.iteration}"]
     return "\n".join(lines).rstrip() + "\n"
-
-
-def _gate(context: Context, commit: str, logs: Path) -> None:
-    """Nobody has judged this combination of changes yet."""
-    require_approval(context.loop, context.definition)
-    run_gates(context.logging_to(logs), checkout(context, commit))
-
-
-def accept_held(context: Context, number: int) -> Iteration:
-    """Land a held iteration on the loop's branch. The caller holds the tick's lock."""
-    loop = context.loop
-    record = find_iteration(loop, number)
-    if record.outcome != "held":
-        raise AutomatonError(
-            f"Iteration {number} is not held: its outcome is {record.outcome}.",
-            f"Merge all that has landed with {loop.command('apply')}.",
-        )
-    try:
-        refuse_checked_out(context)
-        tip = follow_base(context)
-        accepted = replace(
-            record, outcome="landed", reason=None, detail=f"Accepted: {record.reason}."
-        )
-        landed = land(context, replace(accepted, baseline=tip, commit=_on(context, tip, record)))
-    except Ended as ended:
-        raise AutomatonError(
-            f"Iteration {number} cannot land. {ended}",
-            f"It stays held; see it with {loop.command('show', number)}.",
-        ) from None
-    return journal.finish(loop, context.definition, landed)
-
-
-def _on(context: Context, tip: str, record: Iteration) -> str:
-    """The held commit, or a copy of it on a branch that has moved, if that passes the gates."""
-    assert record.commit
-    repo, loop = context.repo, context.loop
-    if tip == record.baseline:
-        return record.commit
-    tree, conflicts = repo.merge(tip, record.commit)
-    if conflicts:
-        raise AutomatonError(
-            f"Iteration {record.iteration} conflicts with later work in {listing(conflicts)}.",
-            f"Take it by hand with `git cherry-pick {record.commit[:12]}`.",
-        )
-    commit = repo.commit(tree, [tip], context.repo.message(record.commit)).id
-    repo.set_ref(f"{loop.audit_refs}{record.iteration}.on-{tip[:12]}", commit)
-    _gate(context, commit, loop.logs(record.iteration or 0))
-    return commit

@@ -7,7 +7,8 @@ from automaton.errors import AutomatonError
 from automaton.loops.context import Context
 from automaton.loops.records import Skip
 from automaton.loops.state import editing_state, load_state
-from automaton.system.git import Repo, run_git
+from automaton.system.git import run_git
+from automaton.system.repo import Repo
 from automaton.system.text import listing, tail
 
 _SQUASH_SEARCH = 200

@@ -22,7 +22,7 @@ from automaton.engine.hooks import run_message_hooks, run_pre_commit
 from automaton.engine.message import in_convention
 from automaton.errors import AutomatonError
 from automaton.judge.baseline import establish
-from automaton.judge.calibration import calibrated
+from automaton.judge.calibrating import calibrated
 from automaton.judge.rehearsal import rehearse
 from automaton.judge.screening import screen
 from automaton.judge.seals import Seals

@@ -21,7 +21,8 @@ from automaton.loops.loop import Loop
 from automaton.loops.loop_json import load_definition
 from automaton.loops.records import Iteration
 from automaton.system import files
-from automaton.system.git import Repo, diverted
+from automaton.system.git import diverted
+from automaton.system.repo import Repo
 from automaton.system.scope import Scope
 
 

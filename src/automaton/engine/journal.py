@@ -14,7 +14,8 @@ from automaton.loops.state import State, editing_state, load_state
 from automaton.loops.tally import tally, tally_rollback
 from automaton.loops.tasks import Task, settle_task
 from automaton.system import files
-from automaton.system.git import Repo, run_git
+from automaton.system.git import run_git
+from automaton.system.repo import Repo
 from automaton.system.secrets import redact
 from automaton.system.text import plain
 

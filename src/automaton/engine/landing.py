@@ -13,7 +13,7 @@ from automaton.judge.gates import GateReport
 from automaton.loops.context import Context
 from automaton.loops.records import Candidate, Iteration, Rejection
 from automaton.loops.state import Landing, editing_state
-from automaton.system.git import Commit
+from automaton.system.repo import Commit
 
 
 def seal_evidence(context: Context, brief: Brief, candidate: Candidate) -> Iteration:

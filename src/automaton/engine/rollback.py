@@ -13,7 +13,7 @@ from automaton.loops import log
 from automaton.loops.context import Context
 from automaton.loops.loop import Loop
 from automaton.loops.records import Ended, Iteration, Skip
-from automaton.system.git import Repo
+from automaton.system.repo import Repo
 from automaton.system.secrets import redact
 from automaton.system.text import listing, one_line, plain
 

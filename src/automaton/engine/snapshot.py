@@ -5,8 +5,8 @@ from msgspec.structs import replace
 from automaton.engine import journal
 from automaton.engine.brief import Brief
 from automaton.engine.message import in_convention, summarise
+from automaton.judge.file_kinds import is_test
 from automaton.judge.screening import screen
-from automaton.judge.seals import is_test
 from automaton.loops.context import Context
 from automaton.loops.records import Candidate, Rejection, Verdict
 from automaton.system.shell import Shell

@@ -10,7 +10,7 @@ from string import ascii_lowercase
 
 from automaton.loops.loop import Loop
 from automaton.loops.runs import Run, runs
-from automaton.system.git import Repo
+from automaton.system.repo import Repo
 
 
 def _letters() -> Iterator[str]:

@@ -15,7 +15,7 @@ from automaton.engine.heats import first_pairs, run_heats
 from automaton.engine.ranking import dropped, ends_the_finals, has_passed, merit, outranked, rank
 from automaton.engine.steering import Entry, branch_out, steer, stepping_stones
 from automaton.engine.vetting import settle
-from automaton.judge.calibration import known_calibration
+from automaton.judge.calibrating import known_calibration
 from automaton.judge.judging import Qualified
 from automaton.loops.context import Context
 from automaton.loops.log import history

@@ -1,6 +1,5 @@
 """`--supervise`: keep a service running on the loop's branch, and take back what kills it."""
 
-import signal
 import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -16,6 +15,7 @@ from automaton.healing.harm import Holding, awaiting_rollback, demand_rollback, 
 from automaton.healing.reporting import report_failure, report_success
 from automaton.healing.service import Service
 from automaton.healing.serving import Serving, announce, service_folder, supervisor_lock
+from automaton.healing.signals import Signals
 from automaton.healing.slim import headline
 from automaton.healing.traces import read_trace
 from automaton.loops.context import Context
@@ -29,8 +29,6 @@ from automaton.system.text import counted, duration
 
 TRACES, CRASHES = "service", "service crash"
 """The operations under which failures are reported."""
-_ENDING = ("SIGINT", "SIGTERM", "SIGQUIT")
-_PASSING = ("SIGHUP", "SIGUSR1", "SIGUSR2")
 _STEP_SECONDS = 0.1
 _LOOK_SECONDS = 0.5
 _LONGEST_PAUSE = 30
@@ -57,8 +55,7 @@ class Supervisor:
         self.loop, self.settings, self.say = context.loop, context.definition.supervise, context.say
         self.tree = service_folder(self.loop) / "tree"
         self.service: Service | None = None
-        self.ended_by: int | None = None
-        self.hung_up = -float("inf")
+        self.signals = Signals(lambda: self.service, lambda: request_stop(context.scope.folder))
         self.harmful: Iteration | None = None
         """A landing whose baseline is served, until the branch is rid of it."""
         self.next_look = self.next_trigger = 0.0
@@ -66,7 +63,7 @@ class Supervisor:
 
     def run(self) -> int:
         """Returns the exit code of the service's last life."""
-        with self._alone(), self._passing_signals():
+        with self._alone(), self.signals.passing():
             try:
                 while (code := self._live()) is None:
                     pass
@@ -77,8 +74,8 @@ class Supervisor:
 
     def _live(self) -> int | None:
         """Start the service and see it to its end. Returns an exit code if that is the last."""
-        if self.ended_by:
-            return 128 + self.ended_by
+        if self.signals.ended_by:
+            return 128 + self.signals.ended_by
         try:
             service = self._start()
         except AutomatonError as error:
@@ -87,7 +84,7 @@ class Supervisor:
             self._crashed("could not be started", error.cause)
             return None
         version = self.version
-        while not service.exited.wait(_STEP_SECONDS) and not self.ended_by:
+        while not service.exited.wait(_STEP_SECONDS) and not self.signals.ended_by:
             self._report(service.traces())
             self._look_around()
             if self.version is not version:
@@ -95,11 +92,8 @@ class Supervisor:
                 return None
         self._stop()
         finished = service.code == 0 and not (version.is_reload and self._suspect())
-        if (
-            self.ended_by
-            or finished
-            or time.monotonic() < self.hung_up + self.settings.stop_seconds
-        ):
+        hung_up = time.monotonic() < self.signals.hung_up + self.settings.stop_seconds
+        if self.signals.ended_by or finished or hung_up:
             return service.code
         if time.monotonic() - service.started > self.settings.window_seconds:
             version.pause = _STEP_SECONDS
@@ -117,13 +111,13 @@ class Supervisor:
             self.argv, self.tree, environment(context, self.tree, version.commit)
         )
         context.scope.adopt(self.service.pid)
-        if self.ended_by:
-            self.service.send(self.ended_by, everyone=True)
+        if self.signals.ended_by:
+            self.service.send(self.signals.ended_by, everyone=True)
         return self.service
 
     def _stop(self) -> None:
         if self.service:
-            self.service.stop(self.settings.stop_seconds, ask=not self.ended_by)
+            self.service.stop(self.settings.stop_seconds, ask=not self.signals.ended_by)
             self.service = None
         end_survivors(self.context.scope.folder)
 
@@ -154,7 +148,7 @@ class Supervisor:
             when = f"in {duration(version.pause)}" if version.pause >= 1 else "now"
             self.say(f"The service {ending}. It starts again {when}.")
         until = time.monotonic() + version.pause
-        while time.monotonic() < until and self.version is version and not self.ended_by:
+        while time.monotonic() < until and self.version is version and not self.signals.ended_by:
             self._look_around()
             time.sleep(_STEP_SECONDS)
 
@@ -263,28 +257,3 @@ class Supervisor:
                 ) from None
             stack.enter_context(self.context.scope.active())
             yield
-
-    @contextmanager
-    def _passing_signals(self) -> Iterator[None]:
-        def handle(number: int, _: object) -> None:
-            name = signal.Signals(number).name
-            if self.service:
-                self.service.send(number, everyone=name in _ENDING)
-            if name in _ENDING or (name == "SIGHUP" and not self.service):
-                self.ended_by = number
-                request_stop(self.context.scope.folder)
-            elif name == "SIGHUP":
-                # One service reloads on this. Another dies of it, as its terminal has closed.
-                self.hung_up = time.monotonic()
-
-        numbers = [getattr(signal, name) for name in _ENDING + _PASSING if hasattr(signal, name)]
-        before = {
-            number: signal.signal(number, handle)
-            for number in numbers
-            if signal.getsignal(number) is not signal.SIG_IGN
-        }
-        try:
-            yield
-        finally:
-            for number, handler in before.items():
-                signal.signal(number, handler)

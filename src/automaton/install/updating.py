@@ -10,7 +10,7 @@ from automaton.install import upstream
 from automaton.install.building import build
 from automaton.install.launcher import require_free_place
 from automaton.install.releases import Installation, Release, Say
-from automaton.system.git import Repo
+from automaton.system.repo import Repo
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,8 @@
 from automaton.errors import AutomatonError
 from automaton.install.releases import Installation, Say
 from automaton.system import files
-from automaton.system.git import Repo, run_git
+from automaton.system.git import run_git
+from automaton.system.repo import Repo
 from automaton.system.text import tail
 
 _UPSTREAM = "refs/upstream"

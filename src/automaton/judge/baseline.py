@@ -5,7 +5,7 @@ import sys
 
 from msgspec import field
 
-from automaton.judge.calibration import calibrate, known_calibration
+from automaton.judge.calibrating import calibrate, known_calibration
 from automaton.judge.gates import GateFailed, GateReport, run_gates
 from automaton.judge.guards import try_guards
 from automaton.judge.holdout import try_holdout

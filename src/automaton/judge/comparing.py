@@ -10,7 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from automaton.judge import clocks
-from automaton.judge.calibration import calibrated
+from automaton.judge.calibrating import calibrated
 from automaton.judge.clocks import Agreement
 from automaton.judge.metric import HAS_METER, measure
 from automaton.judge.numbers import seconds_in

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from automaton.judge.seals import is_test
+from automaton.judge.file_kinds import is_test
 from automaton.loops import store
 from automaton.loops.context import Context
 from automaton.loops.loop import Loop

@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from automaton.judge.baseline import Baseline
 from automaton.judge.comparing import Measured, compare, with_unit
+from automaton.judge.file_kinds import is_test
 from automaton.judge.gates import GateReport, run_gates
 from automaton.judge.guards import ask_guards
 from automaton.judge.holdout import ask_holdout
@@ -13,7 +14,6 @@ from automaton.judge.metric import measure
 from automaton.judge.proof import prove
 from automaton.judge.quiet import making_noise
 from automaton.judge.same_output import require_same_output
-from automaton.judge.seals import is_test
 from automaton.judge.sequential import Rule, compare_exactly
 from automaton.judge.station import checkout, fresh
 from automaton.judge.traits import load_traits

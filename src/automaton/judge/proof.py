@@ -1,13 +1,13 @@
 """Proof that a task was done: something fails without the change and passes with it."""
 
+from automaton.judge.file_kinds import is_test
 from automaton.judge.gates import run_gates
-from automaton.judge.seals import is_test
 from automaton.loops import store
 from automaton.loops.context import Context
 from automaton.loops.records import Rejection
 from automaton.loops.tasks import Task
 from automaton.loops.workspaces import BASELINE_SLOT, prepare
-from automaton.system.git import Change
+from automaton.system.repo import Change
 from automaton.system.secrets import redact
 from automaton.system.shell import Shell
 from automaton.system.text import listing

@@ -4,7 +4,7 @@ from msgspec import Struct
 
 from automaton.errors import AutomatonError
 from automaton.judge.baseline import establish
-from automaton.judge.calibration import calibrated
+from automaton.judge.calibrating import calibrated
 from automaton.judge.seals import Seals
 from automaton.judge.sight import prove_sight
 from automaton.loops.context import Context

@@ -24,7 +24,7 @@ from automaton.loops.records import Failure, Rejection
 from automaton.loops.workspaces import CANDIDATE_SLOT, prepare, rebuild_for_each_commit
 from automaton.system import dependencies
 from automaton.system.files import read_untrusted
-from automaton.system.git import Change
+from automaton.system.repo import Change
 from automaton.system.shell import Shell
 
 _RUBBLE = b")]} Automaton broke this file to see who notices {[(\n"

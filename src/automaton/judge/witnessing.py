@@ -11,7 +11,7 @@ from pathspec import GitIgnoreSpec
 
 from automaton.judge import cases
 from automaton.judge.cases import Case
-from automaton.judge.seals import SELF_LOADING, TESTS
+from automaton.judge.file_kinds import SELF_LOADING, TESTS
 from automaton.loops.definition import Gate
 from automaton.system import files
 from automaton.system.git import split_paths

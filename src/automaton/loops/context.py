@@ -8,8 +8,8 @@ from automaton.errors import AutomatonError
 from automaton.loops import trust
 from automaton.loops.definition import Definition
 from automaton.loops.loop import Loop
-from automaton.system.git import Repo
 from automaton.system.process import Result
+from automaton.system.repo import Repo
 from automaton.system.sandbox import choose_sandbox
 from automaton.system.sandbox.policy import Sandbox
 from automaton.system.scope import Scope

@@ -16,7 +16,8 @@ from automaton.errors import AutomatonError
 from automaton.loops import store
 from automaton.loops.loop import Loop
 from automaton.system import files
-from automaton.system.git import Repo, split_paths
+from automaton.system.git import split_paths
+from automaton.system.repo import Repo
 from automaton.system.text import listing
 
 KEPT = 10

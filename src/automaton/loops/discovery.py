@@ -6,7 +6,8 @@ import shlex
 from pathlib import PurePosixPath
 
 from automaton.system import dependencies
-from automaton.system.git import Repo, split_paths
+from automaton.system.git import split_paths
+from automaton.system.repo import Repo
 from automaton.system.workspace import literal_pattern
 
 SOURCE_SUFFIXES = frozenset(

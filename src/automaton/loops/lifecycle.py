@@ -9,13 +9,14 @@ from automaton.errors import AutomatonError
 from automaton.loops import store
 from automaton.loops.definition import VERSION, Definition
 from automaton.loops.loop import Loop
-from automaton.loops.loop_json import Raw, parse_definition, read_raw, with_settings, write_raw
+from automaton.loops.loop_json import Raw, parse_definition, read_raw, write_raw
 from automaton.loops.register import register
+from automaton.loops.settings import with_settings
 from automaton.loops.spare import hide, keep_spare, spare_folder
 from automaton.loops.state import State, editing_state
 from automaton.loops.templates import Template, complete, tailor
 from automaton.system import files
-from automaton.system.git import Repo
+from automaton.system.repo import Repo
 from automaton.system.scope import end_survivors, request_stop
 
 _STOP_SECONDS = 30

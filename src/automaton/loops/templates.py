@@ -19,7 +19,7 @@ from automaton.loops import discovery, schema
 from automaton.loops.definition import Definition
 from automaton.loops.loop_json import Raw, parse_definition, read_raw
 from automaton.loops.ruff_settings import SELECTION, ruff_settings
-from automaton.system.git import Repo
+from automaton.system.repo import Repo
 
 
 class About(Struct, frozen=True, forbid_unknown_fields=True):

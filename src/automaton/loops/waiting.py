@@ -17,7 +17,7 @@ from automaton.loops.loop import Loop
 from automaton.loops.state import load_state
 
 if TYPE_CHECKING:
-    from automaton.system.git import Repo
+    from automaton.system.repo import Repo
 
 _ITERATION = re.compile(r"^\s*Automaton-Loop: (\S+)\s+Automaton-Iteration: (\d+)", re.MULTILINE)
 _REVERTS = re.compile(r"This reverts commit ([0-9a-f]{40,64})")
@@ -87,7 +87,7 @@ def count_unmerged(loop: Loop, base: str) -> int:
     known = store.read_cache(path, _Count)
     if known and known.stamp == stamp:
         return known.commits
-    from automaton.system.git import Repo
+    from automaton.system.repo import Repo
 
     count = len(unmerged(Repo.containing(loop.project), loop, base))
     with suppress(OSError):

@@ -8,7 +8,7 @@ from automaton.loops.definition import Definition
 from automaton.loops.loop import Loop
 from automaton.loops.outbox import Outbox, save_outbox
 from automaton.loops.remote import Destination, confirmed_destination
-from automaton.system.git import Repo
+from automaton.system.repo import Repo
 from automaton.system.scope import Scope
 
 

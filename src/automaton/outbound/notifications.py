@@ -14,7 +14,8 @@ from automaton.loops.wording import count_outcomes, subject, total_cost
 from automaton.outbound.errand import Errand
 from automaton.outbound.sending import send, service_of
 from automaton.reports.iterations import iteration_facts
-from automaton.reports.status import status_facts, status_of
+from automaton.reports.status import status_of
+from automaton.reports.status_text import status_facts
 from automaton.system.text import counted, fingerprint, one_line
 
 _MOST_PENDING = 50

@@ -8,7 +8,8 @@ import msgspec
 from automaton.loops.loop import Loop
 from automaton.loops.records import Iteration
 from automaton.system.files import read_untrusted
-from automaton.system.git import Repo, run_git
+from automaton.system.git import run_git
+from automaton.system.repo import Repo
 from automaton.system.secrets import redact
 
 _LOG_BYTES = 2**21

@@ -2,8 +2,9 @@
 
 from msgspec import Struct
 
+from automaton.judge.file_kinds import DEFAULT_SEALS
 from automaton.judge.rehearsal import Rehearsal
-from automaton.judge.seals import DEFAULT_SEALS, Seals
+from automaton.judge.seals import Seals
 from automaton.loops.context import Context
 from automaton.loops.definition import Definition
 from automaton.loops.discovery import files_to_copy

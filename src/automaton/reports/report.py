@@ -1,7 +1,6 @@
 """The facts of a report, gathered once for all of its formats."""
 
 import re
-import shlex
 from datetime import datetime, timedelta
 
 from msgspec import Struct
@@ -18,12 +17,12 @@ from automaton.loops.state import State, load_state
 from automaton.loops.tasks import all_tasks
 from automaton.loops.waiting import unmerged
 from automaton.loops.wording import count_outcomes, describe_outcome, subject, total_cost
+from automaton.reports.advice import commands_for, next_step, typed
 from automaton.reports.evidence import new_imports
 from automaton.reports.period import Period
 from automaton.reports.total import Total, total_of
 from automaton.reports.trend import Trend, trend_of
-from automaton.system.git import Repo
-from automaton.system.text import counted
+from automaton.system.repo import Repo
 
 MOST_DETAILED = 2000
 """A report counts all of its iterations, but lists and draws only this many of the latest."""
@@ -109,7 +108,7 @@ def build_report(loop: Loop, definition: Definition, period: Period) -> Report:
         notes=[note for note in notes(loop) if first <= note.iteration <= last][-5:],
         scores=score(entries, all_tasks(loop)) if entries else [],
         next_step=next_step(loop, definition, state, entries, len(waiting)),
-        commands=_commands(loop, definition, landings, held, bool(waiting)),
+        commands=commands_for(loop, definition, shown, waiting),
         trend=trend_of(shown),
     )
 
@@ -181,58 +180,8 @@ def _landings(loop: Loop, repo: Repo, entries: list[Iteration], waiting: set[str
             metric=entry.metric,
             tests=entry.tests,
             new_imports=imports.get(commit, []),
-            reproduce=_typed(loop, "remeasure", entry.iteration) if entry.metric else None,
+            reproduce=typed(loop, "remeasure", entry.iteration) if entry.metric else None,
             waiting=commit in waiting,
         )
         for commit, entry in landed.items()
     ]
-
-
-def next_step(
-    loop: Loop, definition: Definition, state: State, entries: list[Iteration], waiting: int
-) -> str:
-    """The one thing that is most worth doing now. Pure."""
-    held = [entry.iteration for entry in entries if entry.outcome == "held"]
-    if waiting:
-        commits = counted(waiting, "commit")
-        return f"Merge {commits} into {definition.base} with {loop.command('apply')}."
-    if state.status == "halted":
-        return f"Mend what halted the loop, then run {loop.command('resume-loop')}."
-    if held:
-        return f"Decide on iteration {held[0]}: read it with {loop.command('show', held[0])}."
-    if not entries:
-        return f"Nothing has been tried yet. Start with {loop.command('tick')}."
-    if entries[-1].outcome == "failed":
-        return f"Find out why it fails with {loop.command('show', entries[-1].iteration)}."
-    if state.status == "done":
-        higher = loop.command("configure-loop", "--set", "metric.target=NUMBER")
-        return f"Set a new target with {higher}, or leave it at that."
-    if state.status == "paused":
-        return f"Let it go on with {loop.command('resume-loop')}."
-    if not any(entry.outcome == "landed" for entry in entries[-definition.limits.stall :]):
-        goal = loop.command("configure-loop", "--set", "goal=TEXT")
-        return f"Nothing is landing. Tell the agent where to look with {goal}."
-    return "All of its work is merged. Leave it running."
-
-
-def _commands(
-    loop: Loop, definition: Definition, landings: list[Landing], held: list[Iteration], waits: bool
-) -> dict[str, str]:
-    commands = {"Inspect the log": _typed(loop, "log")}
-    if waits:
-        commands["Inspect the diff"] = shlex.join(
-            ["git", "diff", f"{definition.base}...{loop.branch}"]
-        )
-        commands["Keep all"] = _typed(loop, "apply")
-        commands["Keep as one"] = _typed(loop, "apply", "--squash")
-    if open_ones := [landing.iteration for landing in landings if landing.waiting]:
-        commands["Keep some"] = _typed(loop, "apply", "--only", open_ones[0])
-    if held:
-        commands["Keep a held one"] = _typed(loop, "apply", held[0].iteration)
-    if landings:
-        commands["Undo one"] = _typed(loop, "rollback", landings[-1].iteration)
-    return commands
-
-
-def _typed(loop: Loop, verb: str, *arguments: object) -> str:
-    return loop.command(verb, *arguments).strip("`")

@@ -10,7 +10,7 @@ from automaton.loops.definition import Definition
 from automaton.loops.loop import Loop
 from automaton.loops.records import Comparison, Iteration
 from automaton.loops.trust import digest
-from automaton.system.git import Repo
+from automaton.system.repo import Repo
 
 _KEPT = 50
 

@@ -15,16 +15,9 @@ from pathlib import Path
 
 from automaton.errors import AutomatonError
 from automaton.system import files
-from automaton.system.git import (
-    FALLBACK_EMAIL,
-    FALLBACK_NAME,
-    OWN_INDEX,
-    Repo,
-    join_paths,
-    run_git,
-    split_paths,
-)
+from automaton.system.git import OWN_INDEX, join_paths, run_git, split_paths
 from automaton.system.process import Result
+from automaton.system.repo import FALLBACK_EMAIL, FALLBACK_NAME, Repo
 from automaton.system.text import fingerprint
 
 _LITTER = ("__pycache__/", ".pytest_cache/", ".ruff_cache/", ".mypy_cache/", "node_modules/")

@@ -5,7 +5,8 @@ import click
 from automaton.cli.options import json_option, takes_loop
 from automaton.cli.output import progress, report
 from automaton.cli.working import at_work, deciding
-from automaton.engine.applying import accept_held, apply_branch, apply_chosen
+from automaton.engine.accepting import accept_held
+from automaton.engine.applying import apply_branch, apply_chosen
 from automaton.loops.context import Context
 from automaton.loops.loop import Loop
 from automaton.loops.loop_json import load_definition

@@ -4,7 +4,7 @@ from automaton.cli.options import json_option, takes_loop
 from automaton.cli.output import report
 from automaton.loops import data
 from automaton.loops.loop import Loop
-from automaton.system.git import Repo
+from automaton.system.repo import Repo
 from automaton.system.text import counted
 
 

@@ -5,6 +5,7 @@ import click
 import msgspec
 
 from automaton import run as running
+from automaton.cli import detaching
 from automaton.cli.exits import INTERRUPTED, MUST_FIX
 from automaton.cli.options import json_option, takes_loop
 from automaton.cli.output import progress, report, show, warn
@@ -79,7 +80,7 @@ def command(
             announce(progress_line(run, record))
 
     if take_over:
-        return _conclude(loop, running.take_over(loop, say, tell), as_json)
+        return _conclude(loop, detaching.take_over(loop, say, tell), as_json)
     with holding(loop) as scope:
         resumed = running.resumable(loop) if resume else None
         commit, plan = running.prepare(loop, scope, say)
@@ -90,8 +91,8 @@ def command(
         )
         if not detach:
             return _conclude(loop, running.carry_out(loop, scope, run, say, tell), as_json)
-        running.hand_over(loop, run)
-    run = running.taken_over(loop)
+        detaching.hand_over(loop, run)
+    run = detaching.taken_over(loop)
     text = (
         f"It is detached, and writes its progress to {output_file(loop)}.\n"
         f"Watch it with {loop.command('log', '--follow')}; end it with {loop.command('stop-loop')}."

@@ -5,7 +5,7 @@ from automaton.cli.output import report
 from automaton.loops import data
 from automaton.loops.loop import Loop
 from automaton.loops.loop_json import load_definition
-from automaton.system.git import Repo
+from automaton.system.repo import Repo
 from automaton.system.text import counted
 
 

@@ -6,7 +6,8 @@ import click
 from automaton.cli.options import json_option, project_option
 from automaton.cli.output import report
 from automaton.loops.register import find_loop, known_loops
-from automaton.reports.status import render_status, status_of
+from automaton.reports.status import status_of
+from automaton.reports.status_text import render_status
 
 
 @click.command()

@@ -13,7 +13,7 @@ from automaton.judge.gates import GateReport
 from automaton.loops.definition import Definition
 from automaton.loops.records import Candidate, Comparison, Cost, Verdict
 from automaton.loops.tasks import Task
-from automaton.system.git import Repo
+from automaton.system.repo import Repo
 
 Step = Literal["propose", "mend", "admit", "admit-and-measure", "race", "measure"]
 PROJECT, HOOKS = "project", "hooks"

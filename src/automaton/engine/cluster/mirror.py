@@ -25,7 +25,8 @@ from automaton.engine.cluster.jobs import (
 from automaton.loops import store
 from automaton.loops.loop import Loop
 from automaton.system import files
-from automaton.system.git import Repo, run_git
+from automaton.system.git import run_git
+from automaton.system.repo import Repo
 
 _PATIENCE = 1800
 _OWN_FOLDER = ".automaton/"

@@ -7,7 +7,8 @@ from automaton.engine.base_branch import base_tip
 from automaton.engine.hooks import run_message_hooks, run_pre_commit
 from automaton.install.doctor import machine
 from automaton.install.doctor.findings import Finding, advice, attempted, fine, problem, warning
-from automaton.judge.calibration import Calibration, calibrated
+from automaton.judge.calibrating import calibrated
+from automaton.judge.calibration import Calibration
 from automaton.judge.rehearsal import rehearse
 from automaton.loops.context import Context, Say
 from automaton.loops.loop import Loop
@@ -15,7 +16,7 @@ from automaton.loops.loop_json import load_definition
 from automaton.loops.records import Ended
 from automaton.loops.trust import is_trusted
 from automaton.system import files
-from automaton.system.git import FALLBACK_EMAIL, FALLBACK_NAME
+from automaton.system.repo import FALLBACK_EMAIL, FALLBACK_NAME
 from automaton.system.scope import Scope
 from automaton.system.text import counted
 

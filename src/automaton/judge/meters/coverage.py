@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import Any
 
 from automaton.errors import AutomatonError
+from automaton.judge.file_kinds import is_test
 from automaton.judge.meters.project import product_files, project_files, reading, run_probed
-from automaton.judge.seals import is_test
 from automaton.system.text import listing
 
 _PLUGIN = "automaton_checking"

@@ -7,7 +7,7 @@ import shutil
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 
-from automaton.judge.seals import is_test
+from automaton.judge.file_kinds import is_test
 from automaton.loops.discovery import SOURCE_SUFFIXES
 from automaton.system import process
 from automaton.system.git import run_git, split_paths

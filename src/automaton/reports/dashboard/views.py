@@ -25,7 +25,8 @@ from automaton.reports.iterations import candidate_lines, diff_style, iteration_
 from automaton.reports.pages import render_page
 from automaton.reports.period import choose_period
 from automaton.reports.report import build_report
-from automaton.reports.status import RECENT, LoopStatus, short_path, status_facts, status_of
+from automaton.reports.status import RECENT, LoopStatus, status_of
+from automaton.reports.status_text import short_path, status_facts
 from automaton.reports.trend import trend_of
 from automaton.system import process
 from automaton.system.own_command import own_command
