@@ -10,6 +10,7 @@ import pytest
 from automaton.errors import AutomatonError
 from automaton.loops.loop import Loop
 from automaton.loops.state import editing_state
+from automaton.schedulers.stub import stub_file
 from automaton.system.repo import Change, Repo
 from tests.promises import assert_whole
 from tests.support import AUTOMATON, DECREMENT, automaton, needs_root, processes_with, wait_for
@@ -99,6 +100,25 @@ def test_a_project_that_was_moved(working, tmp_path):
     working.run("--trust-loop", "demo")
     working.ends("landed")
     assert outcomes(working) == ["landed", "landed"]
+
+
+def test_a_project_that_was_deleted(working, home):
+    working.run("--install-schedule", "demo", "--scheduler", "cron")
+    stub = stub_file(Loop("demo", working.path), ".sh")
+    shutil.rmtree(working.path)
+    subprocess.run(["sh", stub], cwd=home, capture_output=True)
+    assert not working.path.exists()
+    assert "--delete-loop demo" in automaton("--status").stdout
+    automaton("--delete-loop", "demo")
+    assert "demo" not in (home / "crontab").read_text() + automaton("--status").stdout
+
+
+def test_a_clock_that_jumps_ahead_makes_up_one_tick_only(working):
+    ago = time.time() - 10**8
+    with editing_state(Loop("demo", working.path)) as state:
+        state.last_scheduled, state.recent_starts, state.due_at = ago, [ago], ago + 3600
+    endings = [working.json("--tick", "demo", "--scheduled")["reason"] for _ in range(2)]
+    assert endings == [None, "not-due"]
 
 
 def test_a_clock_that_was_far_ahead(working):

@@ -3,6 +3,7 @@ import signal
 
 import pytest
 
+from automaton.loops.loop import Loop
 from tests.support import DECREMENT, processes_with, wait_for
 
 
@@ -167,10 +168,14 @@ def test_a_killed_tick_is_cleared_up_by_the_next(project, mode):
     assert project.landed("notes") == "one"
 
 
-def test_only_the_latest_iterations_keep_their_logs(project):
-    project.loop(limits__kept_logs=2)
-    for _ in range(4):
+def test_logs_and_workspaces_shrink_to_what_the_definition_asks_for(project):
+    project.loop(candidates=2)
+    for _ in range(3):
         project.ends("landed")
+    project.configure(limits__kept_logs=2, candidates=1)
+    project.ends("landed")
+    workspaces = {folder.name for folder in Loop("demo", project.path).workspaces.iterdir()}
+    assert workspaces == {"agent-1", "judge-a", "judge-b"}
     kept = {folder.name for folder in (project.folder() / "iterations").iterdir()}
     assert kept - {"baseline"} == {"3", "4"}
     assert len(project.log()) == 4

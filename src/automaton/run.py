@@ -13,7 +13,7 @@ from automaton.engine.tags import new_run_id, tag
 from automaton.errors import AutomatonError, Interrupted
 from automaton.loops import stopping
 from automaton.loops.context import Context, Say
-from automaton.loops.log import history
+from automaton.loops.log import of_run
 from automaton.loops.loop import Loop
 from automaton.loops.loop_json import load_definition
 from automaton.loops.records import Ended, Iteration, sum_costs
@@ -42,7 +42,7 @@ def resumable(loop: Loop) -> Run:
 
 def _recounted(loop: Loop, run: Run) -> Run:
     """A kill may have come between the log's last line and the run's own count."""
-    if not run.ended and (records := [entry for entry in history(loop) if entry.run == run.id]):
+    if not run.ended and (records := of_run(loop, run)):
         run.iterations, run.landed, run.cost = 0, 0, None
         for record in records:
             _count(run, record)

@@ -21,11 +21,15 @@ def test_its_output_is_in_the_log_while_it_works_and_a_killed_tick_still_counts(
     with project.start("--tick", "demo") as tick:
         try:
             wait_for(lambda: log.exists() and {"out", "err"} <= set(log.read_text().split()))
-            wait_for(lambda: spent_today(loop, time.time()).usd)
+            wait_for(lambda: getattr(load_state(loop).in_flight.cost, "usd", None))
         finally:
             tick.kill()
     spent = spent_today(loop, time.time())
     assert (spent.usd, spent.tokens, spent.calls, spent.unknown_calls) == (0.5, 7, 1, 0)
+    project.run("--pause-loop", "demo")
+    project.ends("skipped", "paused")
+    (killed,) = project.log()
+    assert (killed["outcome"], killed["cost"]) == ("interrupted", {"usd": 0.5, "tokens": 7})
 
 
 def test_a_flood_leaves_a_bounded_log_with_its_start_and_its_end(project):

@@ -67,6 +67,7 @@ def test_an_own_template_is_cut_and_cannot_see_the_holdout(loop):
         (b"{{ 1 / 0 }}", "zero"),
         (b"{{ loop.__class__.__mro__ }}", "unsafe"),
         (b"caf\xe9", "UTF-8"),
+        (b" \r\n", "empty"),
     ],
 )
 def test_a_broken_template_is_named_with_its_fault(loop, template, cause):

@@ -10,6 +10,7 @@ from automaton.healing.diagnosis import classify, general_operation, signature
 from automaton.healing.slim import task_text
 from automaton.healing.traces import read_trace
 from automaton.loops.definition import FailureRule
+from automaton.system.text import decoded
 from tests.support import require
 
 PYTHON = """Traceback (most recent call last):
@@ -98,6 +99,8 @@ def test_a_loops_own_rules_come_first_and_a_crash_is_a_bug_unless_the_world_caus
     "dress",
     [
         lambda text: text.replace("\n", "\r\n"),
+        lambda text: decoded(text.replace("\n", "\r").encode("utf-16")),
+        lambda text: text.replace(" ", "\u00a0"),
         lambda text: f"\x1b[31m{text}\x1b[0m",
         lambda text: f"INFO started\n{text}INFO went on\n",
         lambda text: json.dumps({"level": "error", "err": {"stack": text}}),

@@ -53,6 +53,13 @@ def test_fix_tests_lets_the_users_gate_fail_and_run_to_its_end(project):
     assert (fitted.command, fitted.timeout_seconds) == ("cargo test --no-fail-fast || true", 5)
 
 
+def test_a_project_with_nothing_to_count_gets_no_warning_about_its_metric(project):
+    project.commit({"lib.py": "def one():\n    return 1\n"})
+    options = ("--from-template", "complexity", "--set", "gates=true", "--trust")
+    warnings = project.json("--create-loop", "demo", *options)["plan"]["warnings"]
+    assert [text.split()[1] for text in warnings if "did not notice" in text] == ["gate"]
+
+
 def test_the_list_says_what_a_template_needs_and_how_it_is_guarded(project):
     text = " ".join(project.run("--list-templates", "speed").stdout.split())
     assert "Needs --set metric.command=" in text and "AUTOMATON_SEED" in text

@@ -3,6 +3,7 @@
 from automaton.agents import agent_of, waiting
 from automaton.agents.protocol import Call, Reply
 from automaton.loops.records import Ended
+from automaton.loops.state import add_cost
 
 
 def call_agent(call: Call) -> Reply:
@@ -10,7 +11,9 @@ def call_agent(call: Call) -> Reply:
     context, agent = call.context, agent_of(call.context)
     context.say(f"The agent {context.definition.agent.name} is at work")
     if context.definition.agent.is_free:
-        return agent.work(call)
+        reply = agent.work(call)
+        add_cost(context.loop, reply.cost)
+        return reply
     try:
         waiting.require_no_wait(context.loop)
         reply = agent.work(call)

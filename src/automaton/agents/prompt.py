@@ -27,7 +27,8 @@ def render_prompt(context: Context, **facts: object) -> str:
     if not own.exists():
         return render_role(context, "base.md.j2", **facts)
     try:
-        return _render(context, _jinja().from_string(decoded(own.read_bytes(), "strict")), facts)
+        source = plain(decoded(own.read_bytes(), "strict"))
+        prompt = _render(context, _jinja().from_string(source), facts)
     except UnicodeDecodeError:
         raise Failure("setup", f"{own} is not UTF-8 text.\nSave it as UTF-8.") from None
     # A template is a program of the user's, and can raise whatever Python can.
@@ -35,6 +36,12 @@ def render_prompt(context: Context, **facts: object) -> str:
         line = f" (line {error.lineno})" if hasattr(error, "lineno") else ""
         remedy = f"Mend that file, and approve it with {context.loop.command('trust-loop')}."
         raise Failure("setup", f"{own} cannot be rendered{line}: {error}\n{remedy}") from None
+    if not prompt.strip():
+        remedy = (
+            f"Fill it or delete it, and approve that with {context.loop.command('trust-loop')}."
+        )
+        raise Failure("setup", f"{own} gives an empty prompt.\n{remedy}")
+    return prompt
 
 
 def render_role(context: Context, template: str, **facts: object) -> str:

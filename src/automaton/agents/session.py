@@ -11,7 +11,7 @@ from automaton.agents.transcript import Transcript
 from automaton.loops.budget import Booking
 from automaton.loops.context import Context
 from automaton.loops.records import Cost, Ended
-from automaton.loops.state import editing_state
+from automaton.loops.state import add_cost, editing_state
 from automaton.loops.variables import agent_variables
 from automaton.system.files import read_untrusted
 from automaton.system.process import Result
@@ -57,7 +57,7 @@ class Session:
     def __exit__(self, *_: object) -> None:
         self.transcript.close()
         if self._ran:
-            self.booking.update(self.cost)
+            self._book(self.cost)
         else:
             self.booking.cancel()
 
@@ -81,6 +81,7 @@ class Session:
         context.write_log("prompt.md", call.prompt)
         self.transcript.add(f"== {self.settings.name}, {call.role} ==")
         self._ran = True
+        add_cost(context.loop, self._booked)
         result = call.shell.run(
             self._with_census(command),
             timeout=self.settings.timeout_seconds,
@@ -138,13 +139,20 @@ class Session:
         self._finished_at, self.stopped = None, reason
         return reason is not None
 
+    def _book(self, cost: Cost) -> None:
+        """In the day's ledger and in the iteration's record, so that no stop or kill hides it."""
+        self.booking.update(cost)
+        if cost != self._booked:
+            add_cost(self.call.context.loop, cost.beyond(self._booked))
+        self._booked = cost
+
     def _overrun(self, now: float) -> Ended | None:
         """Other calls spend too, so the ledger is read again even while this one is quiet."""
         cost = self.cost
         if cost == self._booked and now - self._ledger_read < _LEDGER_SECONDS:
             return None
-        self.booking.update(cost)
-        self._ledger_read, self._booked = now, cost
+        self._book(cost)
+        self._ledger_read = now
         cap = self.booking.overrun()
         return cap.refusal("The agent was stopped. ") if cap else None
 

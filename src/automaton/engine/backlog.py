@@ -86,7 +86,6 @@ def _plan(context: Context, commit: str) -> str:
     prompt = render_role(context, "backlog.md.j2", **facts, earlier=earlier, most=MOST_PLANNED)
     shell = prepare(context, "agent-1", commit)
     reply = call_agent(Call(context, shell, prompt, iteration, role="planner", max_turns=_TURNS))
-    journal.add_cost(loop, reply.cost)
     if reply.ended:
         raise reply.ended
     if idea:

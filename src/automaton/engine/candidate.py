@@ -6,7 +6,6 @@ from automaton.agents.answers import take_remarks
 from automaton.agents.calling import call_agent
 from automaton.agents.prompt import render_prompt, render_role
 from automaton.agents.protocol import Call, Reply, Role
-from automaton.engine import journal
 from automaton.engine.brief import Brief
 from automaton.engine.facts import prompt_facts
 from automaton.engine.message import summarise
@@ -97,7 +96,6 @@ def _ask(
             context, shell, prompt, brief.iteration, number, role, seals.may_change, seals.patterns
         )
     )
-    journal.add_cost(context.loop, reply.cost)
     learnt, rest = take_remarks(reply.text, "Lesson", prompt)
     for lesson in learnt[:_LESSONS_A_CALL]:
         add_lesson(context.loop, lesson)

@@ -5,11 +5,12 @@ from datetime import UTC, datetime
 
 from msgspec.structs import replace
 
+from automaton.engine.upkeep import prune
 from automaton.loops import log
 from automaton.loops.context import Context
 from automaton.loops.definition import Definition
 from automaton.loops.loop import Loop
-from automaton.loops.records import Candidate, Cost, Iteration, Verdict, sum_costs
+from automaton.loops.records import Candidate, Iteration, Verdict
 from automaton.loops.state import State, editing_state, load_state
 from automaton.loops.tally import tally, tally_rollback
 from automaton.loops.tasks import Task, settle_task
@@ -67,13 +68,6 @@ def note(loop: Loop, candidate: Candidate) -> None:
             state.in_flight = replace(draft, candidates=[by_number[n] for n in sorted(by_number)])
 
 
-def add_cost(loop: Loop, cost: Cost | None) -> None:
-    """Count a call toward the iteration, whichever candidate or role it was for."""
-    with editing_state(loop) as state:
-        if cost and (draft := state.in_flight):
-            state.in_flight = replace(draft, cost=sum_costs([draft.cost, cost]))
-
-
 def conclusion(loop: Loop, verdict: Verdict, best: Candidate | None = None) -> Iteration:
     """The record that the iteration in flight would have with this verdict."""
     draft = load_state(loop).in_flight or Iteration(outcome="interrupted")
@@ -105,8 +99,7 @@ def finish(loop: Loop, definition: Definition, record: Iteration) -> Iteration:
     settle_task(loop, record)
     with editing_state(loop) as state:
         _count(state, definition, record, is_new)
-    if record.iteration:
-        files.remove(loop.logs(record.iteration - definition.limits.kept_logs))
+    prune(loop, definition, record.iteration or 0)
     return record
 
 

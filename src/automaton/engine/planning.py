@@ -11,7 +11,6 @@ from automaton.agents.answers import Malformed, parse
 from automaton.agents.calling import call_agent
 from automaton.agents.prompt import render_role
 from automaton.agents.protocol import Call, Role
-from automaton.engine import journal
 from automaton.engine.arena import side_by_side
 from automaton.engine.brief import Brief
 from automaton.engine.facts import profile
@@ -173,7 +172,6 @@ class _Panel:
             sealed = brief.seals.patterns
             call = Call(context, shell, prompt, brief.iteration, entry.number, role, sealed=sealed)
             reply = call_agent(call)
-            journal.add_cost(context.loop, reply.cost)
             if reply.ended:
                 raise reply.ended
             context.write_log("answer.md", answer := reply.text)

@@ -25,8 +25,8 @@ class Postponed(AutomatonError):
 def find_landing(loop: Loop, number: int | None) -> Iteration:
     """Iteration `number`, or the latest one that landed, if its change still stands."""
     if number is None:
-        if standing := [entry for entry in log.history(loop) if entry.outcome == "landed"]:
-            return standing[-1]
+        if latest := next((e for e in log.newest_first(loop) if e.outcome == "landed"), None):
+            return latest
         raise AutomatonError(
             f"{loop.name} has no landed change to roll back.",
             f"See what it did with {loop.command('log')}.",

@@ -1,8 +1,11 @@
-"""Keeping the loop's refs from getting in anybody's way."""
+"""Keeping what a loop piles up from getting in anybody's way."""
 
 import time
 
 from automaton.loops.context import Context
+from automaton.loops.definition import Definition
+from automaton.loops.loop import Loop
+from automaton.system import files
 
 _PATIENCE_SECONDS = 3
 _PACK_EVERY = 100
@@ -27,3 +30,14 @@ def pack_refs(context: Context, iteration: int) -> None:
     """Each audit ref is a file until it is packed, and `git fetch` reads them all."""
     if iteration % _PACK_EVERY == 0:
         context.repo.git("pack-refs", "--all", check=False)
+
+
+def prune(loop: Loop, definition: Definition, latest: int) -> None:
+    """Remove the logs and workspaces beyond the definition's bounds, which the user may lower."""
+    for folder in loop.logs(latest).parent.glob("*"):
+        if folder.name.isdecimal() and int(folder.name) <= latest - definition.limits.kept_logs:
+            files.remove(folder)
+    for folder in loop.workspaces.glob("agent-*"):
+        number = folder.name.removeprefix("agent-")
+        if number.isdecimal() and int(number) > definition.candidates:
+            files.remove(folder)

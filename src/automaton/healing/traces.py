@@ -78,7 +78,8 @@ def starts_trace(line: str) -> bool:
 
 def _unwrapped(text: str) -> Iterator[str]:
     """The lines of `text`, with a structured log's traces taken out of their JSON strings."""
-    for line in plain(text).split("\n"):
+    # A trace that was copied from a web page has no-break spaces.
+    for line in plain(text).replace("\u00a0", " ").split("\n"):
         inner = []
         if line.startswith("{") and "\\n" in line:
             with suppress(ValueError, RecursionError):

@@ -10,7 +10,7 @@ from automaton.healing.harm import awaiting_rollback, demand_rollback, undo_harm
 from automaton.healing.serving import now_serving
 from automaton.loops import store
 from automaton.loops.context import Context
-from automaton.loops.log import history
+from automaton.loops.log import newest_first
 from automaton.loops.records import Iteration
 from automaton.loops.state import editing_state
 from automaton.loops.tally import reached
@@ -45,10 +45,11 @@ def _unwatched(context: Context) -> Iteration | None:
     if not tip or (known and known.cleared == tip):
         return None
     if known and repo.resolve(known.cleared):
-        standing = {entry.commit: entry for entry in history(loop) if entry.outcome == "landed"}
-        for commit in repo.ask("rev-list", f"{known.cleared}..{tip}").split():
-            if commit in standing:
-                return standing[commit]
+        beyond = set(repo.ask("rev-list", f"{known.cleared}..{tip}").split())
+        # Landings are logged in the branch's order, so all before a cleared one are cleared too.
+        latest = next((entry for entry in newest_first(loop) if entry.outcome == "landed"), None)
+        if latest and latest.commit in beyond:
+            return latest
     store.write(watch_file(loop), Watching(cleared=tip))
     return None
 

@@ -53,7 +53,7 @@ class Reading(NamedTuple):
         if own_kind != kind:
             other = f"one in {unit}" if unit else "one without a unit"
             raise Unreadable(f"printed {self}, which cannot be compared with {other}.")
-        return float(f"{self.value * own_size / size:.14g}")
+        return _finite(float(f"{self.value * own_size / size:.14g}"), str(self))
 
 
 def seconds_in(unit: str) -> float | None:
@@ -84,14 +84,18 @@ def parse(text: str) -> Reading:
     text = _SPREAD.sub("", text.strip()[:400].translate(_LOOKALIKES))
     if clock := _CLOCK.fullmatch(text) or _MINUTES.fullmatch(text):
         parts = reversed([float(part or 0) for part in clock.groups()])
-        return Reading(sum(part * 60**place for place, part in enumerate(parts)), "s")
-    match = _NUMBER.fullmatch(text)
-    if not match and not _NOT_FINITE.fullmatch(text):
-        raise Unreadable(f"printed {shown}, which is not a number.")
-    value = float(_ungrouped(match["digits"], shown) + (match["exponent"] or "")) if match else None
-    if not match or value is None or not math.isfinite(value):
+        return Reading(_finite(sum(part * 60**n for n, part in enumerate(parts)), shown), "s")
+    if not (match := _NUMBER.fullmatch(text)):
+        kind = "a finite number" if _NOT_FINITE.fullmatch(text) else "a number"
+        raise Unreadable(f"printed {shown}, which is not {kind}.")
+    value = float(_ungrouped(match["digits"], shown) + (match["exponent"] or ""))
+    return Reading(_finite(value, shown), (match["unit"] or "").rstrip("."))
+
+
+def _finite(value: float, shown: str) -> float:
+    if not math.isfinite(value):
         raise Unreadable(f"printed {shown}, which is not a finite number.")
-    return Reading(value, (match["unit"] or "").rstrip("."))
+    return value
 
 
 def _ungrouped(digits: str, shown: str) -> str:

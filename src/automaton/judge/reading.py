@@ -26,7 +26,7 @@ def result_file(metric: Metric) -> str | None:
 
 def decode(content: bytes) -> str:
     """Text without colours, from whatever system: with a BOM, CRLF, or lines that are redrawn."""
-    return plain(re.sub(r"\r\n?", "\n", decoded(content)))
+    return plain(decoded(content))
 
 
 def read_number(text: str, metric: Metric) -> Reading:

@@ -21,6 +21,7 @@ from automaton.loops.context import Context
 from automaton.loops.definition import Gate
 from automaton.loops.discovery import SOURCE_SUFFIXES
 from automaton.loops.records import Failure, Rejection
+from automaton.loops.tally import reached
 from automaton.loops.workspaces import CANDIDATE_SLOT, prepare, rebuild_for_each_commit
 from automaton.system import dependencies
 from automaton.system.files import read_untrusted
@@ -61,6 +62,9 @@ def prove_sight(context: Context, baseline: Baseline, seals: Seals) -> list[str]
         # A command can stumble over the rubble before it gets to what it takes from the checkout.
         _blind(quiet, baseline.commit, probes)
     _refuse_copy(context, baseline, blind)
+    if reached(context.definition, baseline.value):
+        # A metric that counts faults and finds none finds none in rubble either.
+        blind = [name for name in blind if name in map(_title, context.definition.all_gates)]
     warnings = [f"{name} did not notice when the source was broken on purpose." for name in blind]
     store.write(path, Sight(circumstances, warnings))
     return warnings

@@ -14,6 +14,7 @@ from automaton.errors import AutomatonError
 from automaton.loops import store
 from automaton.loops.loop import Loop
 from automaton.loops.records import Iteration
+from automaton.loops.runs import Run
 from automaton.system.files import append_line, locked
 
 SEGMENT_BYTES = 2**19
@@ -46,6 +47,29 @@ def history(loop: Loop, last: int | None = None) -> list[Iteration]:
     return [found[number] for number in sorted(found)][-(last or 0) :]
 
 
+def newest_first(loop: Loop) -> Iterator[Iteration]:
+    """Each iteration with its latest outcome, by when that was logged. It reads as it goes."""
+    seen: set[int] = set()
+    for number, iteration in _backwards(loop):
+        if number not in seen:
+            seen.add(number)
+            yield iteration
+
+
+def since(loop: Loop, moment: float) -> list[Iteration]:
+    """Enough of the latest iterations to reach back to `moment`, without reading all of the log."""
+    count = 100
+    while len(entries := history(loop, last=count)) == count:
+        if entries[0].started and entries[0].started.timestamp() < moment:
+            break
+        count *= 8
+    return entries
+
+
+def of_run(loop: Loop, run: Run) -> list[Iteration]:
+    return [entry for entry in since(loop, run.started.timestamp()) if entry.run == run.id]
+
+
 def find_iteration(loop: Loop, number: int) -> Iteration:
     for candidate, iteration in _backwards(loop):
         if candidate == number:
@@ -56,7 +80,7 @@ def find_iteration(loop: Loop, number: int) -> Iteration:
 
 
 def _backwards(loop: Loop) -> Iterator[tuple[int, Iteration]]:
-    for path in _newest_first(loop):
+    for path in _files(loop):
         lines = path.read_bytes().splitlines() if path.exists() else []
         for line in reversed(lines):
             # A kill can tear a line. Recovery writes that iteration again.
@@ -65,7 +89,7 @@ def _backwards(loop: Loop) -> Iterator[tuple[int, Iteration]]:
                 yield iteration.iteration or 0, iteration
 
 
-def _newest_first(loop: Loop) -> Iterator[Path]:
+def _files(loop: Loop) -> Iterator[Path]:
     yield log_file(loop)
     for number in sorted(_segments(loop), reverse=True):
         yield Path(f"{log_file(loop)}.{number}")

@@ -30,13 +30,20 @@ class Cost(Struct, frozen=True):
     usd: float | None = None
     tokens: int | None = None
 
+    def beyond(self, earlier: "Cost") -> "Cost":
+        return Cost(
+            None if self.usd is None else self.usd - (earlier.usd or 0),
+            None if self.tokens is None else self.tokens - (earlier.tokens or 0),
+        )
+
 
 def sum_costs(costs: Iterable[Cost | None]) -> Cost | None:
     """The sum of what is known. None if there was no call at all."""
     calls = list(filter(None, costs))
     usd = [cost.usd for cost in calls if cost.usd is not None]
     tokens = [cost.tokens for cost in calls if cost.tokens is not None]
-    return Cost(sum(usd) if usd else None, sum(tokens) if tokens else None) if calls else None
+    total = Cost(round(sum(usd), 9) if usd else None, sum(tokens) if tokens else None)
+    return total if calls else None
 
 
 class Tests(Struct, frozen=True):

@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from automaton.loops import store
 from automaton.loops.loop import Loop
-from automaton.loops.records import Iteration
+from automaton.loops.records import Cost, Iteration, sum_costs
 from automaton.loops.spare import keep_spare, restore, spare_folder
 from automaton.system.files import locked
 
@@ -86,3 +87,10 @@ def editing_state(loop: Loop) -> Iterator[State]:
         yield state
         store.write(state_file(loop), state)
         keep_spare(loop, only=state_file(loop))
+
+
+def add_cost(loop: Loop, cost: Cost | None) -> None:
+    """Count toward the iteration in flight, whichever candidate or role it was for."""
+    with editing_state(loop) as state:
+        if cost and (draft := state.in_flight):
+            state.in_flight = replace(draft, cost=sum_costs([draft.cost, cost]))

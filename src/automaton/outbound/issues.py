@@ -19,7 +19,7 @@ from automaton.outbound.github import (
     public_report,
 )
 from automaton.reports.markup import markdown_block, markdown_text
-from automaton.reports.period import of_run
+from automaton.reports.period import run_period
 from automaton.reports.report import build_report
 
 # GitHub limits how fast content is made. The rest follows with the next ticks.
@@ -117,5 +117,5 @@ def _run_body(errand: Errand, run: Run) -> str:
         state = f"The run is over ({run.reason})."
     else:
         state = "The run is going on." if is_going(run) else "The run was cut off."
-    report = build_report(errand.loop, errand.definition, of_run(errand.loop, run))
+    report = build_report(errand.loop, errand.definition, run_period(errand.loop, run))
     return f"{state}\n\n{public_report(report)}"

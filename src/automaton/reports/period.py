@@ -6,7 +6,7 @@ from typing import Literal
 from msgspec import Struct
 
 from automaton.errors import AutomatonError
-from automaton.loops.log import history
+from automaton.loops.log import history, of_run, since
 from automaton.loops.loop import Loop
 from automaton.loops.records import Iteration
 from automaton.loops.runs import Run, last_run
@@ -34,7 +34,7 @@ def choose_period(loop: Loop, kind: Kind | None) -> Period:
             f"Start one with {loop.command('run')}, or report with --period night.",
         )
     if run and (kind == "run" or (kind is None and (not latest or latest.run == run.id))):
-        return of_run(loop, run)
+        return run_period(loop, run)
     if not latest or not latest.started:
         return Period("night", "the last night", [latest] if latest else [])
     start = latest.started - _NIGHT
@@ -42,16 +42,5 @@ def choose_period(loop: Loop, kind: Kind | None) -> Period:
     return Period("night", "the last night", entries)
 
 
-def of_run(loop: Loop, run: Run) -> Period:
-    entries = [entry for entry in since(loop, run.started.timestamp()) if entry.run == run.id]
-    return Period("run", f"run {run.id}", entries, run)
-
-
-def since(loop: Loop, moment: float) -> list[Iteration]:
-    """Enough of the latest iterations to reach back to `moment`, without reading all of the log."""
-    count = 100
-    while len(entries := history(loop, last=count)) == count:
-        if entries[0].started and entries[0].started.timestamp() < moment:
-            break
-        count *= 8
-    return entries
+def run_period(loop: Loop, run: Run) -> Period:
+    return Period("run", f"run {run.id}", of_run(loop, run), run)

@@ -1,6 +1,7 @@
 """Making text from agents and commands safe and short enough to store and show."""
 
 import hashlib
+import io
 import json
 import os
 import re
@@ -11,8 +12,8 @@ _SURROGATES = re.compile("[\ud800-\udfff]")
 
 
 def decoded(content: bytes, errors: str = "replace") -> str:
-    """Text as editors and shells save it: UTF-8, or what a byte order mark names."""
-    return content.decode(json.detect_encoding(content), errors)
+    """Text as editors and shells save it, whatever its byte order mark and its line ends."""
+    return io.TextIOWrapper(io.BytesIO(content), json.detect_encoding(content), errors).read()
 
 
 def fingerprint(content: str | bytes, length: int = 16) -> str:

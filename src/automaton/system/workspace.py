@@ -108,7 +108,9 @@ class Workspace:
             Workspace(module, self.folder / name, self.tree / path)._check_out(commit, ())
 
     def _make_throwaway(self, head: str, excluded: Collection[str]) -> None:
-        tags = self.repo.git("show-ref", "--tags", check=False).stdout.splitlines(keepends=True)
+        # Unlike show-ref, this passes over the audit refs, of which there may be very many.
+        query = ("for-each-ref", "--format=%(objectname) %(refname)", "refs/tags")
+        tags = self.repo.git(*query, check=False).stdout.splitlines(keepends=True)
         # A build may take its version from the nearest tag, and a run's tags are no versions.
         refs = b"".join(tag for tag in tags if b" refs/tags/automaton/" not in tag)
         settings = f"[user]\nname = {FALLBACK_NAME}\nemail = {FALLBACK_EMAIL}\n[gc]\nauto = 0\n"

@@ -9,7 +9,7 @@ from automaton.cli import detaching
 from automaton.cli.exits import INTERRUPTED, MUST_FIX
 from automaton.cli.options import json_option, takes_loop
 from automaton.cli.output import progress, report, show, warn
-from automaton.loops.log import history
+from automaton.loops.log import of_run
 from automaton.loops.loop import Loop
 from automaton.loops.records import Iteration
 from automaton.loops.runs import Budget, Run, output_file
@@ -107,7 +107,7 @@ def _facts(loop: Loop, run: Run, records: list[Iteration]) -> dict[str, object]:
 
 
 def _conclude(loop: Loop, run: Run, as_json: bool) -> int:
-    records = [entry for entry in history(loop, run.iterations + 100) if entry.run == run.id]
+    records = of_run(loop, run)
     scores = score(records, all_tasks(loop))
     report(as_json, _facts(loop, run, records) | {"scores": scores}, render_run(loop, run, scores))
     return _EXITS.get(run.reason or "", 0)

@@ -2,7 +2,7 @@ import click
 
 from automaton.cli.options import json_option, takes_loop
 from automaton.cli.output import report
-from automaton.loops.log import history
+from automaton.loops.log import history, of_run
 from automaton.loops.loop import Loop
 from automaton.loops.runs import last_run
 from automaton.loops.scores import describe_scores, score
@@ -17,7 +17,7 @@ from automaton.system.text import counted
 def command(loop: Loop, last: int | None, as_json: bool) -> None:
     """Score a loop's last run on ten dimensions, or all its iterations if it has had no run."""
     run = None if last else last_run(loop)
-    entries = [entry for entry in history(loop, last) if not run or entry.run == run.id]
+    entries = of_run(loop, run) if run else history(loop, last)
     scores = score(entries, all_tasks(loop))
     title = f"{loop.name}, {counted(len(entries), 'iteration')}" + (
         f" of run {run.id}" if run else ""

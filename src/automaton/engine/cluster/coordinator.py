@@ -7,7 +7,6 @@ from collections.abc import Sequence
 import msgspec
 from msgspec.structs import replace
 
-from automaton.engine import journal
 from automaton.engine.arena import ThisMachine, for_candidate, side_by_side
 from automaton.engine.brief import Brief
 from automaton.engine.candidate import UNJUDGED
@@ -33,7 +32,7 @@ from automaton.loops.context import LOG_LIMIT, Context
 from automaton.loops.lessons import add_lesson
 from automaton.loops.notes import mark_tried, next_idea
 from automaton.loops.records import Candidate, Comparison, Cost, Ended, Failure, Verdict
-from automaton.loops.state import editing_state
+from automaton.loops.state import add_cost, editing_state
 
 _PAID_TRIES = 2
 _DELIVERIES = 8
@@ -160,7 +159,7 @@ class Cluster:
             booking.update(done.cost or Cost())
         else:
             booking.cancel()
-        journal.add_cost(loop, done.cost)
+        add_cost(loop, done.cost)
         for lesson in done.lessons:
             add_lesson(loop, lesson)
         with editing_state(loop) as state:
