@@ -7,10 +7,10 @@ cd "$(dirname "$0")/.."
 unset PYTHONDONTWRITEBYTECODE
 if ! cmp -s pyproject.toml .venv/pyproject.toml; then
     if command -v uv >/dev/null; then
-        uv venv --quiet --allow-existing --python '>=3.11' .venv
+        uv venv --quiet --clear --python '>=3.11' .venv
         uv pip install --quiet --python .venv/bin/python --editable "${PWD}[dev]"
     else
-        python3 -m venv .venv
+        python3 -m venv --clear .venv
         .venv/bin/python -m pip install --quiet uv
         # uv is many times faster, but only pip reads a mirror from pip's own settings.
         .venv/bin/uv pip install --quiet --python .venv/bin/python --editable "${PWD}[dev]" ||
