@@ -35,9 +35,12 @@ def run(folder: Path, *argv: object, stdin: bytes = b"") -> float:
 
 
 def compare(label: str, target: str, work: Timed, yardstick: Timed, rounds: int) -> None:
-    pairs = [(work(), yardstick()) for _ in range(rounds + 1)][1:]
-    ours, theirs = (statistics.median(side) for side in zip(*pairs, strict=True))
-    print(f"{label}: {ours / theirs:.2f} (target {target}; {ours:.3f} s against {theirs:.3f} s)")
+    times: dict[Timed, list[float]] = {work: [], yardstick: []}
+    for turn in range(rounds + 1):
+        for side in (work, yardstick) if turn % 2 else (yardstick, work):
+            times[side].append(side())
+    ours, theirs = (statistics.median(side[1:]) for side in times.values())
+    print(f"{label}: {ours / theirs:.2f} (target {target}; {ours:.4f} s against {theirs:.4f} s)")
 
 
 def project(files: int, agent: str = "echo $(($(cat value) - 1)) > value") -> Path:
@@ -120,10 +123,13 @@ def history() -> None:
 
 
 def disk() -> None:
-    young, old = project(200), project(200)
+    # Every other candidate is rejected, and so is reachable only from its audit ref.
+    agent = "echo $(($(cat value) + AUTOMATON_ITERATION % 2 * 2 - 1)) > value"
+    young, old = project(200, agent), project(200, agent)
     loop = Loop("bench", old)
-    for total in (500, 1000):
-        run(old, AUTOMATON, "--run", "bench", "--iterations", 500)
+    # It ends halfway between two packings of the refs.
+    for total, more in ((500, 497), (1010, 510)):
+        run(old, AUTOMATON, "--run", "bench", "--iterations", more)
         places = {
             "logs": loop.folder / "iterations",
             "workspaces": loop.workspaces,
@@ -135,10 +141,11 @@ def disk() -> None:
     for folder in (young, old):
         run(folder, "git", "clone", "--bare", "--single-branch", ".", f"{folder}.git")
         run(folder, "git", "remote", "add", "origin", f"{folder}.git")
+        run(folder, "git", "status")
     for verb in ("status", "branch", "fetch"):
-        label = f"git {verb} after 1,000 iterations / after 3"
+        label = f"git {verb} after 1,010 iterations / after 3"
         compare(
-            label, "1", lambda v=verb: run(old, "git", v), lambda v=verb: run(young, "git", v), 60
+            label, "1", lambda v=verb: run(old, "git", v), lambda v=verb: run(young, "git", v), 400
         )
 
 
@@ -156,6 +163,7 @@ def memory() -> None:
     for label, target, shape in (
         ("tick whose agent prints 5 GB", 150, (10, flood)),
         ("tick, 20,000 files", 80, (20_000,)),
+        ("tick, 200,000 files", 80, (200_000,)),
     ):
         folder = project(*shape)
         # A fresh shell's child, as the peak is inherited through exec.

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from automaton.engine.upkeep import prune
 from automaton.loops import log
+from automaton.loops.audit import filed_commit, highest_filed
 from automaton.loops.context import Context
 from automaton.loops.definition import Definition
 from automaton.loops.loop import Loop
@@ -15,7 +16,6 @@ from automaton.loops.state import State, editing_state, load_state
 from automaton.loops.tally import tally, tally_rollback
 from automaton.loops.tasks import Task, settle_task
 from automaton.system import files
-from automaton.system.git import run_git
 from automaton.system.repo import Repo
 from automaton.system.secrets import redact
 from automaton.system.text import plain
@@ -53,11 +53,8 @@ def begin_work(context: Context, baseline: str, task: Task | None) -> Iteration:
 
 def _highest_used(loop: Loop) -> int:
     """A loop whose state is new or was lost may still have a log, or refs from an earlier life."""
-    query = ("for-each-ref", "--format=%(refname)", loop.audit_refs)
-    refs = run_git(loop.project, *query, check=False).out.split()
-    names = (ref.removeprefix(loop.audit_refs).partition(".")[0] for ref in refs)
     logged = (entry.iteration or 0 for entry in log.history(loop, last=1))
-    return max((0, *logged, *(int(name) for name in names if name.isdecimal())))
+    return max((highest_filed(loop), *logged))
 
 
 def note(loop: Loop, candidate: Candidate) -> None:
@@ -143,9 +140,9 @@ def _completed_landing(loop: Loop) -> Iteration | None:
 
 def _note_refs(loop: Loop, draft: Iteration) -> None:
     """The kill may have come between moving a candidate's audit ref and noting its new commit."""
-    for candidate in draft.candidates:
-        ref = f"{loop.audit_refs}{draft.iteration}.{candidate.number}"
-        if commit := Repo.containing(loop.project).resolve(ref):
+    for candidate in (known for known in draft.candidates if known.commit):
+        repo = Repo.containing(loop.project)
+        if commit := filed_commit(repo, loop, draft.iteration or 0, candidate.number):
             note(loop, replace(candidate, commit=commit))
 
 

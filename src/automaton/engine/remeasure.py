@@ -12,6 +12,7 @@ from automaton.engine.landing import heed_signer, land_if_earned
 from automaton.engine.message import with_evidence
 from automaton.judge.baseline import Baseline, establish
 from automaton.judge.judging import qualify, weigh
+from automaton.loops.audit import file_commit
 from automaton.loops.context import Context
 from automaton.loops.log import history
 from automaton.loops.records import Iteration, Rejection, Verdict
@@ -106,5 +107,5 @@ def _with_new_evidence(context: Context, record: Iteration, judged: str) -> Iter
     message = with_evidence(words, loop.name, record)
     message = run_message_hooks(context, record.baseline, judged, message)
     commit = repo.commit(repo.tree(judged), [record.baseline], message)
-    repo.set_ref(f"{loop.audit_refs}{record.iteration}.again", commit.id)
+    file_commit(repo, loop, record.iteration or 0, "again", commit.id)
     return heed_signer(context, replace(record, commit=commit.id), commit)

@@ -7,6 +7,7 @@ from automaton.engine.brief import Brief
 from automaton.engine.message import in_convention, summarise
 from automaton.judge.file_kinds import is_test
 from automaton.judge.screening import screen
+from automaton.loops.audit import file_commit
 from automaton.loops.context import Context
 from automaton.loops.records import Candidate, Rejection, Verdict
 from automaton.system.shell import Shell
@@ -39,8 +40,7 @@ def commit_tree(context: Context, brief: Brief, candidate: Candidate, tree: str)
 def keep(context: Context, iteration: int, candidate: Candidate) -> Candidate:
     """Make the candidate's commit reachable for good, and known to recovery."""
     assert candidate.commit
-    ref = f"{context.loop.audit_refs}{iteration}.{candidate.number}"
-    context.repo.set_ref(ref, candidate.commit)
+    file_commit(context.repo, context.loop, iteration, candidate.number, candidate.commit)
     journal.note(context.loop, candidate)
     return candidate
 
@@ -48,8 +48,8 @@ def keep(context: Context, iteration: int, candidate: Candidate) -> Candidate:
 def keep_unrepaired(context: Context, iteration: int, candidate: Candidate) -> None:
     """Give the commit that failed a ref of its own, before its repair takes over the usual one."""
     assert candidate.commit
-    ref = f"{context.loop.audit_refs}{iteration}.{candidate.number}.unrepaired"
-    context.repo.set_ref(ref, candidate.commit)
+    label = f"{candidate.number}.unrepaired"
+    file_commit(context.repo, context.loop, iteration, label, candidate.commit)
 
 
 def draft_message(context: Context, brief: Brief, candidate: Candidate) -> str:

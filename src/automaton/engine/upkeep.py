@@ -8,7 +8,7 @@ from automaton.loops.loop import Loop
 from automaton.system import files
 
 _PATIENCE_SECONDS = 3
-_PACK_EVERY = 100
+_PACK_EVERY = 20
 
 
 def clear_stale_locks(context: Context) -> None:
@@ -27,9 +27,10 @@ def clear_stale_locks(context: Context) -> None:
 
 
 def pack_refs(context: Context, iteration: int) -> None:
-    """Each audit ref is a file until it is packed, and `git fetch` reads them all."""
+    """`git fetch` reads each ref and its commit: one file for each, until git has indexed them."""
     if iteration % _PACK_EVERY == 0:
         context.repo.git("pack-refs", "--all", check=False)
+        context.repo.git("commit-graph", "write", "--reachable", "--split", check=False)
 
 
 def prune(loop: Loop, definition: Definition, latest: int) -> None:

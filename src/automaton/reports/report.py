@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from msgspec import Struct
 
 from automaton.errors import AutomatonError
+from automaton.loops.audit import audit_ref
 from automaton.loops.definition import Definition
 from automaton.loops.healer_journal import Note, notes
 from automaton.loops.loop import Loop
@@ -144,22 +145,24 @@ def _attempts(loop: Loop, entries: list[Iteration]) -> list[Attempt]:
         issues = {}
     rows = []
     for entry in entries:
-        number = entry.iteration
+        number = entry.iteration or 0
         issue = issues.get(f"task {entry.task}") or issues.get(f"run {entry.run}")
         several = entry.candidates if len(entry.candidates) > 1 else []
         best = next((c for c in entry.candidates if c.commit and c.commit == entry.commit), None)
         for other in (candidate for candidate in several if candidate is not best):
             label, verdict = f"{number}.{other.number}", other.verdict
             result = describe_outcome(verdict)
-            ref = other.commit and f"{loop.audit_refs}{label}"
+            ref = other.commit and audit_ref(loop, number, other.number)
             result = "passed, not chosen" if verdict.outcome == "landed" else result
             rows.append(Attempt(slug(label, other.summary), issue, ref, result, other.commit))
         if several and not entry.commit:
             continue
-        label = f"{number}.{best.number if best else 1}"
+        winner = best.number if best else 1
         on_branch = entry.outcome in ("landed", "rolled-back")
-        ref = entry.commit and (loop.branch if on_branch else f"{loop.audit_refs}{label}")
-        name = slug(label if several else str(number), entry.summary if entry.commit else "")
+        ref = entry.commit and (loop.branch if on_branch else audit_ref(loop, number, winner))
+        name = slug(
+            f"{number}.{winner}" if several else str(number), entry.summary if entry.commit else ""
+        )
         rows.append(Attempt(name, issue, ref, describe_outcome(entry), entry.commit))
     return rows
 

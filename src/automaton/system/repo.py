@@ -191,10 +191,11 @@ class Repo:
             for part, value in (("NAME", name), ("EMAIL", email))
         }
 
-    def set_ref(self, ref: str, commit: str) -> None:
+    def set_ref(self, ref: str, commit: str, new: str | None = None) -> None:
+        """`new` is the commit that brings new files, if `commit` merely holds that."""
         old = self.resolve(ref)
         run_git(self.root, "update-ref", ref, commit, env=self.identity)
-        self._require_whole(ref, commit, old)
+        self._require_whole(ref, old, commit, new or commit)
 
     def await_gc(self) -> None:
         """Let a running `git gc` end. With `--prune=now` it deletes what has no ref yet."""
@@ -204,10 +205,13 @@ class Repo:
             while 0 <= time.time() - marker.stat().st_mtime < _GC_SECONDS:
                 time.sleep(0.01)
 
-    def _require_whole(self, ref: str, commit: str, old: str | None) -> None:
+    def _require_whole(self, ref: str, old: str | None, commit: str, new: str) -> None:
         """A ref to objects that a gc has just pruned would break the user's own git commands."""
         self.await_gc()
-        if not self.git("rev-list", "--objects", "--quiet", f"{commit}^!", check=False).ok:
+        # Counting lines reads each object that differs from the first parent's, and no other.
+        query = ("log", "--no-walk", "--no-show-signature", "--format=", "--first-parent", "-m")
+        reading = ("--shortstat", "--no-renames", "--no-textconv", "--no-ext-diff")
+        if not self.git(*query, *reading, commit, new, "--", check=False).ok:
             self.git("update-ref", *([ref, old] if old else ["-d", ref]))
             raise AutomatonError(
                 "A `git gc --prune=now` deleted a commit while it was being made.",
@@ -228,7 +232,7 @@ class Repo:
         if not result.ok and self.tip(branch) == old:
             raise explained(self.root, result)
         if result.ok:
-            self._require_whole(f"refs/heads/{branch}", new, old)
+            self._require_whole(f"refs/heads/{branch}", old, new, new)
         return result.ok
 
     def merge(self, ours: str, theirs: str) -> tuple[str, list[str]]:

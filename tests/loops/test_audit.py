@@ -1,0 +1,52 @@
+from automaton.loops.audit import ROUND
+from automaton.loops.loop import Loop
+from automaton.loops.state import editing_state
+from tests.promises import killed_at
+
+WORSE = "echo $((10 + AUTOMATON_ITERATION)) > value"
+
+
+def skip_to(project, iteration):
+    with editing_state(Loop("demo", project.path)) as state:
+        state.last_iteration = iteration - 1
+
+
+def refs(project):
+    return project.git("for-each-ref", "--format=%(refname)", "refs/automaton").split()
+
+
+def test_names_come_round_again_and_every_candidate_stays_reachable(project):
+    project.loop(WORSE)
+    commits = []
+    for iteration in (7, ROUND + 7, 2 * ROUND + 7):
+        skip_to(project, iteration)
+        commits.append(project.ends("rejected", "no-gain")["commit"])
+        assert project.git("show", "refs/automaton/demo/7.1:value") == str(10 + iteration)
+    project.git("gc", "-q", "--prune=now")
+
+    assert refs(project) == ["refs/automaton/demo/7.1"]
+    assert set(commits) <= set(project.git("rev-list", *refs(project)).split())
+    attempts = project.json("--report", "demo", "--period", "all")["attempts"]
+    assert {attempt["branch"] for attempt in attempts} == set(refs(project))
+
+    project.run("--delete-loop", "demo")
+    project.loop()
+    assert project.ends("landed")["iteration"] == 2 * ROUND + 8
+
+
+def test_a_kill_in_a_later_round_logs_the_iterations_own_commit(project):
+    project.loop()
+    first = project.ends("landed")["commit"]
+    for step in range(8, 20, 3):
+        skip_to(project, step * ROUND + 1)
+        killed_at(project, step, "--tick", "demo")
+        project.run("--pause-loop", "demo")
+        project.ends("skipped", "paused")
+        project.run("--resume-loop", "demo")
+
+    later = [entry for entry in project.log()[1:] if entry["commit"]]
+    assert "interrupted" in {entry["outcome"] for entry in later}
+    for entry in later:
+        assert project.git("log", "-1", "--format=%P", entry["commit"]) == entry["baseline"]
+        assert entry["commit"] != first
+        assert project.git("for-each-ref", "--contains", entry["commit"], "refs/automaton")
