@@ -55,7 +55,7 @@ def test_yaml_reads_back_what_was_meant(value):
 
 
 @pytest.mark.parametrize(
-    ("name", "text"), [("p.json", "{,}"), ("p.toml", "a ="), ("p.yaml", "a: [")]
+    ("name", "text"), [("p.json", "{1}"), ("p.toml", "a ="), ("p.yaml", "a: [")]
 )
 def test_bad_syntax_names_the_place(name, text):
     with pytest.raises(ValueError, match=r"line 1|end of document"):

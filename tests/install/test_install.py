@@ -80,7 +80,7 @@ def test_an_installation_from_first_run_to_uninstall(installer, home):
 
 
 def test_self_improvement_lands_goes_live_and_yields_to_upstream(installer, home):
-    upstream, module = installer.upstream, "src/automaton/system/sign.py"
+    upstream, module = installer.upstream, "src/automaton/reports/sign.py"
     cut_down(upstream, {module: FINDING})
     (home / "bin/crontab").write_text("#!/bin/sh\necho not allowed >&2\nexit 1\n")
     assert "not allowed" in installer.install().stdout
@@ -180,7 +180,7 @@ def test_the_package_does_its_job_outside_the_checkout(installer, home, source):
 
 @pytest.mark.slow
 def test_a_self_made_commit_that_fails_the_full_tests_does_not_go_live(installer):
-    module = "src/automaton/system/sign.py"
+    module = "src/automaton/reports/sign.py"
     fussy = f"def test_style():\n    assert 'else' in open('{module}').read()\n"
     cut_down(installer.upstream, {module: FINDING, "tests/test_style.py": fussy})
     installer.install()

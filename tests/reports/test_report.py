@@ -35,7 +35,7 @@ def test_the_total_is_measured_and_not_added_up(project):
 
     assert "not measured" in story.say("--report", "--no-measure")
     with story.loop.locked():
-        assert "not measured: A tick of demo is running" in story.say("--report")
+        assert "not measured: A tick or a run of demo" in story.say("--report")
     total = story.json("--report")["total"]
 
     assert (total["first"], total["last"]) == (project.git("rev-parse", "main"), last.commit)
