@@ -43,14 +43,16 @@ def compare(label: str, target: str, work: Timed, yardstick: Timed, rounds: int)
     print(f"{label}: {ours / theirs:.2f} (target {target}; {ours:.4f} s against {theirs:.4f} s)")
 
 
-def project(files: int, agent: str = "echo $(($(cat value) - 1)) > value") -> Path:
-    """A repository with a warm loop. Each file is 4 kB of real source, and a folder has 20."""
+def project(
+    files: int, agent: str = "echo $(($(cat value) - 1)) > value", size: int = 4000
+) -> Path:
+    """A repository with a warm loop. Each file is a piece of real source, and a folder has 20."""
     folder = Path(tempfile.mkdtemp(dir=Path.home()))
     run(folder, "git", "init", "-b", "main")
     modules = sorted(Path(os.__file__).parent.glob("*.py"))
     source = "".join(module.read_text("ascii", errors="ignore") for module in modules)
     contents = {
-        f"src/{n // 1000}/{n // 20}/{n}.txt": f"{n}\n{source[start : start + 4000]}"
+        f"src/{n // 1000}/{n // 20}/{n}.txt": f"{n}\n{source[start : start + size]}"
         for n, start in enumerate(n * 4001 % (len(source) - 4000) for n in range(files))
     }
     stream = ["commit refs/heads/main\ncommitter B <b@example.com> 1 +0000\ndata 5\nStart"]
@@ -83,16 +85,20 @@ def start() -> None:
 
 
 def tick() -> None:
-    folder = project(20_000)
+    for size in (4000, 100):
+        against_worktree(size)
+
+
+def against_worktree(size: int) -> None:
+    folder = project(20_000, size=size)
 
     def worktree() -> float:
         seconds = run(folder, "git", "worktree", "add", "--detach", folder.with_name("worktree"))
         run(folder, "git", "worktree", "remove", "--force", folder.with_name("worktree"))
         return seconds
 
-    compare(
-        "warm tick, 20,000 files / git worktree add", "1", lambda: run(folder, *TICK), worktree, 9
-    )
+    label = f"warm tick, 20,000 files of {size:,} bytes / git worktree add"
+    compare(label, "1", lambda: run(folder, *TICK), worktree, 14)
 
 
 def large() -> None:

@@ -13,7 +13,7 @@ FINDING = (
 )
 QUICK_TEST = """import pytest
 
-from automaton.system.sign import sign
+from automaton.reports.sign import sign
 
 
 @pytest.mark.quick
@@ -98,7 +98,8 @@ def test_self_improvement_lands_goes_live_and_yields_to_upstream(installer, home
     installer.run("--tick", "self-improvement", "--scheduled")
     assert installer.release().name.startswith(landed["commit"][:12])
     assert (
-        "else" not in next(installer.release().glob("lib/*/*/automaton/system/sign.py")).read_text()
+        "else"
+        not in next(installer.release().glob("lib/*/*/automaton.reports.sign.py")).read_text()
     )
 
     newest = upstream.commit({module: "def sign(x: int) -> int:\n    return -1 if x < 0 else 1\n"})

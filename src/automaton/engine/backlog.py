@@ -16,7 +16,7 @@ from automaton.loops.context import Context
 from automaton.loops.notes import mark_tried, next_idea, notebook
 from automaton.loops.records import Ended, Failure, Skip, Verdict
 from automaton.loops.tasks import Task, add_task, all_tasks, next_task
-from automaton.loops.workspaces import prepare
+from automaton.loops.workspaces import agent_slot, prepare
 from automaton.system.text import fingerprint, one_line
 
 MOST_PLANNED = 5
@@ -84,7 +84,7 @@ def _plan(context: Context, commit: str) -> str:
         f"{task.status}: {one_line(task.text, 160)}" for task in all_tasks(loop)[-_SHOWN_TASKS:]
     ]
     prompt = render_role(context, "backlog.md.j2", **facts, earlier=earlier, most=MOST_PLANNED)
-    shell = prepare(context, "agent-1", commit)
+    shell = prepare(context, agent_slot(1), commit)
     reply = call_agent(Call(context, shell, prompt, iteration, role="planner", max_turns=_TURNS))
     if reply.ended:
         raise reply.ended

@@ -15,7 +15,7 @@ from automaton.loops.context import Context
 from automaton.loops.lessons import add_lesson
 from automaton.loops.notes import mark_tried, next_idea
 from automaton.loops.records import Candidate, Ended, Verdict, sum_costs
-from automaton.loops.workspaces import prepare
+from automaton.loops.workspaces import agent_slot, prepare
 from automaton.system.shell import Shell
 from automaton.system.text import one_line
 
@@ -36,7 +36,7 @@ def propose(
         idea = next_idea(context.loop) if number == 1 and not brief.task else None
         facts = prompt_facts(context, brief, steering, idea.text if idea else "")
         prompt = render_prompt(context, **facts)
-    shell = prepare(context, f"agent-{number}", start or brief.baseline.commit)
+    shell = prepare(context, agent_slot(number), start or brief.baseline.commit)
     reply, summary = _ask(context, brief, shell, prompt, number, "work")
     if reply.exhausted and number == 1:
         mark_exhausted(context, brief.baseline)
@@ -64,7 +64,7 @@ def mend(context: Context, brief: Brief, failed: Candidate) -> Candidate:
     prompt += render_role(context, "repair.md.j2", failed=failed)
     context.say("Giving the failure back for one repair")
     try:
-        shell = prepare(context, f"agent-{failed.number}", failed.commit, head=baseline)
+        shell = prepare(context, agent_slot(failed.number), failed.commit, head=baseline)
         reply, summary = _ask(context, brief, shell, prompt, failed.number, "repair")
     except Ended as ended:
         return _unmended(failed, str(ended))

@@ -23,7 +23,7 @@ from automaton.loops.lessons import lessons
 from automaton.loops.log import history
 from automaton.loops.notes import standing_notes
 from automaton.loops.records import Candidate, Ended, Failure, Verdict
-from automaton.loops.workspaces import prepare
+from automaton.loops.workspaces import agent_slot, prepare
 from automaton.system.secrets import redact
 from automaton.system.text import one_line
 
@@ -161,7 +161,7 @@ class _Panel:
         brief = self.brief
         folder = f"plan-{entry.number}" if role == "plan" else role
         context = self.context.logging_to(self.context.logs / folder)
-        shell = prepare(context, f"agent-{entry.number}", entry.start or brief.baseline.commit)
+        shell = prepare(context, agent_slot(entry.number), entry.start or brief.baseline.commit)
         facts |= {"task": brief.task, "value": brief.baseline.value, "entry": entry}
         facts |= {"failures": self.failures, "lessons": lessons(context.loop)}
         facts["wishes"] = standing_notes(context.loop)

@@ -5,6 +5,7 @@ import time
 from automaton.loops.context import Context
 from automaton.loops.definition import Definition
 from automaton.loops.loop import Loop
+from automaton.loops.workspaces import agent_slot
 from automaton.system import files
 
 _PATIENCE_SECONDS = 3
@@ -38,7 +39,7 @@ def prune(loop: Loop, definition: Definition, latest: int) -> None:
     for folder in loop.logs(latest).parent.glob("*"):
         if folder.name.isdecimal() and int(folder.name) <= latest - definition.limits.kept_logs:
             files.remove(folder)
-    for folder in loop.workspaces.glob("agent-*"):
-        number = folder.name.removeprefix("agent-")
-        if number.isdecimal() and int(number) > definition.candidates:
+    wanted = {agent_slot(number + 1) for number in range(definition.candidates)}
+    for folder in loop.workspaces.glob(agent_slot("*")):
+        if folder.name not in wanted:
             files.remove(folder)

@@ -23,7 +23,7 @@ from automaton.loops.records import Cost, Ended, Failure, Iteration, sum_costs
 from automaton.loops.scores import Score, score
 from automaton.loops.tasks import add_task, all_tasks
 from automaton.loops.wording import describe_cost
-from automaton.loops.workspaces import BASELINE_SLOT, prepare
+from automaton.loops.workspaces import BASELINE_SLOT, agent_slot, prepare
 from automaton.system import files
 from automaton.system.secrets import redact
 from automaton.system.text import fingerprint, listing, one_line
@@ -154,7 +154,9 @@ def _ask(
         room=_room(context),
     )
     bare = replace(context, definition=structs.replace(context.definition, setup=[], copy=[]))
-    shell = replace(prepare(bare, _SLOT, _tip(context)), writable=())
+    # The first agent's workspace saves a checkout, unless it holds what `setup` has made.
+    slot = _SLOT if context.definition.setup else agent_slot(1)
+    shell = replace(prepare(bare, slot, _tip(context)), writable=())
     call = Call(context, shell, prompt, _latest(entries), role="healer", max_turns=MOST_TURNS)
     reply = call_agent(call)
     if reply.ended:

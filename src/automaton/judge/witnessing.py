@@ -18,6 +18,7 @@ from automaton.system.git import split_paths
 from automaton.system.process import Result
 from automaton.system.shell import Shell
 from automaton.system.text import plain
+from automaton.system.workspace import meanwhile
 
 _SOURCE = Path(__file__).with_name("witness")
 _FALLBACK = "automaton-junit.xml"
@@ -48,7 +49,9 @@ class Witness:
         package.mkdir()
         (package / "METADATA").write_text("Name: automaton-witness\nVersion: 1\n")
         (package / "entry_points.txt").write_text("[pytest11]\nautomaton = automaton_witness\n")
-        return cls(shell, gate, folder, _stamps(shell))
+        with meanwhile(lambda: _tracked(shell)) as tracked:
+            untracked = _untracked(shell)
+        return cls(shell, gate, folder, _stamps(shell, [*tracked.result(), *untracked]))
 
     def variables(self) -> dict[str, str]:
         given = {**self.shell.variables(), **self.shell.extra}
@@ -73,9 +76,8 @@ class Witness:
         noted = [
             Case(name, word) for kind, _, name in notes for word in cases.STATUSES if kind == word
         ]
-        touched = [
-            path for path, stamp in _stamps(self.shell).items() if self.stamps.get(path) != stamp
-        ]
+        now = _stamps(self.shell, [*self.stamps, *_untracked(self.shell)])
+        touched = [path for path, stamp in now.items() if self.stamps.get(path) != stamp]
         meddling = [what for kind, _, what in notes if kind == "meddled"]
         meddling += [f"wrote {PurePosixPath(path).name}" for path in touched if not _is_xml(path)]
         found = (
@@ -128,19 +130,31 @@ def _declared(shell: Shell, gate: Gate) -> list[str]:
     return sorted(name for name in names if files.is_inside(tree, name))
 
 
-def _stamps(shell: Shell) -> dict[str, int]:
-    """When each test, self-loading file and report last changed, which no program can set back."""
-    # Git does the matching, since a project can have very many files.
+def _tracked(shell: Shell) -> list[str]:
+    """The tests, self-loading files and reports of the commit, which no gate can add to."""
+    return _matching(shell, "--cached")
+
+
+def _untracked(shell: Shell) -> list[str]:
+    furnished = tuple(f"{name}/" for name in shell.furnished)
+    found = _matching(shell, "--others")
+    return [path for path in found if not path.startswith(furnished) and _is_loaded_or_report(path)]
+
+
+def _matching(shell: Shell, kind: str) -> list[str]:
+    """Git does the matching, since a project can have very many files."""
     wanted = [f"--exclude={pattern}" for pattern in (*TESTS, *SELF_LOADING, "*.xml")]
     left_out = [f":(exclude,glob)**/{folder}/**" for folder in _UNWATCHED]
-    listed = shell.workspace.git("ls-files", "-tzco", "--ignored", *wanted, "--", *left_out)
-    furnished = tuple(f"{name}/" for name in shell.furnished)
-    tree, stamps = shell.workspace.tree, {}
-    for entry in split_paths(listed.stdout):
-        path, tracked = entry[2:], entry[0] != "?"
-        if tracked or (not path.startswith(furnished) and _is_loaded_or_report(path)):
-            with suppress(OSError):
-                stamps[path] = os.lstat(f"{tree}/{path}").st_ctime_ns
+    listed = shell.workspace.git("ls-files", "-z", kind, "--ignored", *wanted, "--", *left_out)
+    return split_paths(listed.stdout)
+
+
+def _stamps(shell: Shell, paths: list[str]) -> dict[str, int]:
+    """When each last changed, which no program can set back."""
+    stamps = {}
+    for path in paths:
+        with suppress(OSError):
+            stamps[path] = os.lstat(f"{shell.workspace.tree}/{path}").st_ctime_ns
     return stamps
 
 

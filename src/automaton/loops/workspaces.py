@@ -34,6 +34,10 @@ class SetupRecord(store.Stored):
     stamps: dict[str, tuple[int, int]] = {}
 
 
+def agent_slot(number: int | str) -> str:
+    return f"agent-{number}"
+
+
 def prepare(context: Context, slot: str, commit: str, head: str | None = None) -> Shell:
     """A clean checkout of `commit` in the workspace `slot`, plus the project's environment."""
     settings, project = context.definition, context.repo.root

@@ -80,7 +80,7 @@ class Workspace:
         self.tree.mkdir(exist_ok=True)
         files.remove(self.tree / ".git")
         files.remove(self.folder / "index.lock")
-        with _meanwhile(self._touched) as touched:
+        with meanwhile(self._touched) as touched:
             self.clean(keep)
             is_there = self.git("diff-index", "--cached", "--quiet", commit, check=False).ok
         if touched.result():
@@ -166,7 +166,7 @@ class Workspace:
     def edited(self, excluded: Collection[str] = ()) -> list[str]:
         """What a snapshot would take: changed tracked paths, and new ones that are not ignored."""
         options = [f"--exclude={pattern}" for pattern in _patterns(excluded)]
-        with _meanwhile(self._touched) as touched:
+        with meanwhile(self._touched) as touched:
             new = split_paths(self.git("ls-files", "-zo", "--exclude-standard", *options).stdout)
         listed = [*touched.result(), *new]
         # A trailing slash marks a nested repository.
@@ -213,7 +213,7 @@ class Workspace:
 
 
 @contextmanager
-def _meanwhile(scan: Callable[[], list[str]]) -> Iterator["Future[list[str]]"]:
+def meanwhile(scan: Callable[[], list[str]]) -> Iterator["Future[list[str]]"]:
     """Scans of a large tree are most of a tick's own cost, and two can run side by side."""
     with ThreadPoolExecutor(1) as pool:
         yield pool.submit(scan)
