@@ -59,6 +59,8 @@ def project(
     for name, text in (contents | {"value": "1000000\n"}).items():
         stream.append(f"M 644 inline {name}\ndata {len(text)}\n{text}")
     run(folder, "git", "fast-import", stdin="\n".join(stream).encode())
+    # fast-import leaves long chains of deltas, which no clone has and which slow a checkout.
+    run(folder, "git", "repack", "-adf")
     run(folder, "git", "reset", "--hard")
     settings = [
         f"agent.command={agent}",

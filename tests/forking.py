@@ -16,7 +16,14 @@ _VERBS = "create_loop configure_loop tick status log run apply".split()
 _SERVER = multiprocessing.get_context("forkserver")
 _SERVER.set_forkserver_preload(
     [
-        *(__name__, "automaton.cli.main", "filelock", "jinja2.sandbox", "psutil"),
+        *(
+            __name__,
+            "automaton.cli.main",
+            "automaton.agents.command",
+            "filelock",
+            "jinja2.sandbox",
+            "psutil",
+        ),
         *(f"automaton.cli.verbs.{verb}" for verb in _VERBS),
     ]
 )

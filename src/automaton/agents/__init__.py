@@ -1,24 +1,23 @@
-"""The agents, by the name that `agent.name` gives them."""
+"""The agents, by the name that `agent.name` gives them. A tick imports only its own."""
 
-from automaton.agents.cli_agent import CliAgent
-from automaton.agents.clis import CLIS
-from automaton.agents.command import CommandAgent
+from pkgutil import resolve_name
+
 from automaton.agents.protocol import Agent
-from automaton.agents.ruff import RuffAgent
-from automaton.agents.tune import TuneAgent
 from automaton.loops.context import Context
+from automaton.loops.definition import CODING_AGENTS
 from automaton.loops.records import Failure
 
-AGENTS: dict[str, Agent] = {
-    **{name: CliAgent(cli) for name, cli in CLIS.items()},
-    "command": CommandAgent(),
-    "ruff": RuffAgent(),
-    "tune": TuneAgent(),
+AGENTS = {
+    **dict.fromkeys(CODING_AGENTS, "cli_agent:CliAgent"),
+    "command": "command:CommandAgent",
+    "ruff": "ruff:RuffAgent",
+    "tune": "tune:TuneAgent",
 }
 
 
 def agent_of(context: Context) -> Agent:
-    if agent := AGENTS.get(context.definition.agent.name or ""):
+    if place := AGENTS.get(context.definition.agent.name or ""):
+        agent: Agent = resolve_name(f"{__name__}.{place}")()
         return agent
     remedy = context.loop.command("configure-loop", "--set", "agent.name=NAME")
     raise Failure("setup", f"The loop has no agent.\nName one of {', '.join(AGENTS)}: {remedy}.")

@@ -1,9 +1,26 @@
 """The one way to call an agent."""
 
+import time
+
 from automaton.agents import agent_of, waiting
 from automaton.agents.protocol import Call, Reply
+from automaton.loops.budget import require_budget
+from automaton.loops.context import Context
+from automaton.loops.definition import CODING_AGENTS
 from automaton.loops.records import Ended
 from automaton.loops.state import add_cost
+
+
+def require_agent(context: Context) -> None:
+    """The cheap checks of every tick. Raises the reason for which no call could be made."""
+    settings = context.definition.agent
+    if settings.name and not settings.is_free:
+        require_budget(context.loop, context.definition, time.time())
+    if settings.name in CODING_AGENTS:
+        from automaton.agents.clis import CLIS
+        from automaton.agents.startup import require_program
+
+        require_program(CLIS[settings.name], context.loop)
 
 
 def call_agent(call: Call) -> Reply:

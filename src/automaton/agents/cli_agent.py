@@ -8,7 +8,8 @@ from pathlib import Path
 
 from automaton.agents import guarding, startup
 from automaton.agents.account import Account
-from automaton.agents.clis.protocol import Cli, Launch
+from automaton.agents.clis import CLIS
+from automaton.agents.clis.protocol import Launch
 from automaton.agents.endings import overage_ending, trouble_ending
 from automaton.agents.home import Home
 from automaton.agents.protocol import Call, Reply
@@ -27,21 +28,18 @@ _LONGEST_READ = 8 * 2**20
 
 
 class CliAgent:
-    def __init__(self, cli: Cli) -> None:
-        self.cli = cli
-
     def work(self, call: Call) -> Reply:
-        context = call.context
-        program = startup.require_program(self.cli, context.loop)
+        context, cli = call.context, CLIS[str(call.context.definition.agent.name)]
+        program = startup.require_program(cli, context.loop)
         with startup.private_home(context, call.shell) as home, Session(call) as session:
             launch = _launch(call, session, home)
-            start = startup.Start(self.cli, program, context, call.shell, launch)
+            start = startup.Start(cli, program, context, call.shell, launch)
             start.require_own_sandbox()
             run = _Run(session, start)
             result = session.run(
-                [*program.argv, *self.cli.arguments(launch)],
+                [*program.argv, *cli.arguments(launch)],
                 run.read_line,
-                lambda line: self.cli.read_error(line, session.account),
+                lambda line: cli.read_error(line, session.account),
                 env=start.variables,
                 readable=start.readable,
                 watch=run.watch,

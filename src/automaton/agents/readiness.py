@@ -2,7 +2,6 @@
 
 import os
 import tempfile
-import time
 from pathlib import Path
 
 from automaton.agents import agent_of, startup
@@ -12,7 +11,6 @@ from automaton.agents.endings import login_remedy
 from automaton.agents.session import passed_variables
 from automaton.agents.tune import require_optuna
 from automaton.errors import AutomatonError
-from automaton.loops.budget import require_budget
 from automaton.loops.context import Context
 from automaton.loops.definition import Definition
 from automaton.loops.loop import Loop
@@ -21,15 +19,6 @@ from automaton.loops.variables import unset_variables
 from automaton.system.secrets import redact
 from automaton.system.shell import Shell
 from automaton.system.workspace import Workspace
-
-
-def require_agent(context: Context) -> None:
-    """The cheap checks of every tick. Raises the reason for which no call could be made."""
-    name = context.definition.agent.name
-    if name and not context.definition.agent.is_free:
-        require_budget(context.loop, context.definition, time.time())
-    if cli := CLIS.get(name or ""):
-        startup.require_program(cli, context.loop)
 
 
 def check_agent(context: Context) -> AutomatonError | None:

@@ -1,10 +1,9 @@
 """The planner, which turns an open-ended goal into small tasks whenever the queue is empty."""
 
 from automaton.agents.answers import take_remarks
-from automaton.agents.calling import call_agent
+from automaton.agents.calling import call_agent, require_agent
 from automaton.agents.prompt import render_role
 from automaton.agents.protocol import Call
-from automaton.agents.readiness import require_agent
 from automaton.engine import journal
 from automaton.engine.brief import Brief
 from automaton.engine.facts import prompt_facts

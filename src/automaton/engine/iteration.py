@@ -1,6 +1,6 @@
 """One iteration, top to bottom."""
 
-from automaton.agents.readiness import require_agent
+from automaton.agents.calling import require_agent
 from automaton.engine import journal
 from automaton.engine.base_branch import follow_base, refuse_checked_out
 from automaton.engine.brief import Brief

@@ -97,7 +97,7 @@ def explained(folder: Path, result: Result) -> AutomatonError:
 
 
 def split_paths(output: bytes) -> list[str]:
-    return [os.fsdecode(field) for field in output.split(b"\0") if field]
+    return list(filter(None, os.fsdecode(output).split("\0")))
 
 
 def join_paths(paths: Iterable[str]) -> bytes:
