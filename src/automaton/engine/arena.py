@@ -1,8 +1,8 @@
 """Where a tournament's candidates are made and judged. This machine is the default."""
 
 import dataclasses
-from collections.abc import Callable, Sequence
-from typing import Protocol, TypeVar
+from collections.abc import Sequence
+from typing import Protocol
 
 from msgspec.structs import replace
 
@@ -14,9 +14,7 @@ from automaton.judge.comparing import compare_commits
 from automaton.judge.judging import Qualified
 from automaton.loops.context import Context
 from automaton.loops.records import Candidate, Comparison, Ended, Rejection, Verdict
-
-T = TypeVar("T")
-R = TypeVar("R")
+from automaton.system.threads import side_by_side
 
 
 class Arena(Protocol):
@@ -36,16 +34,6 @@ class Arena(Protocol):
 
     def qualified(self, candidate: Candidate) -> Qualified:
         """What the gates showed of one that was admitted."""
-
-
-def side_by_side(work: Callable[[T], R], items: Sequence[T]) -> list[R]:
-    """Threads suffice, as the work is done by processes. A stop ends those, and so the threads."""
-    if len(items) < 2:
-        return [work(item) for item in items]
-    from concurrent.futures import ThreadPoolExecutor
-
-    with ThreadPoolExecutor(len(items)) as threads:
-        return list(threads.map(work, items))
 
 
 def for_candidate(context: Context, number: int) -> Context:

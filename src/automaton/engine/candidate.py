@@ -18,6 +18,7 @@ from automaton.loops.records import Candidate, Ended, Verdict, sum_costs
 from automaton.loops.workspaces import agent_slot, prepare
 from automaton.system.shell import Shell
 from automaton.system.text import one_line
+from automaton.system.threads import meanwhile
 
 UNJUDGED = Verdict("interrupted")
 _LESSONS_A_CALL = 3
@@ -31,13 +32,13 @@ def propose(
     `steering` is the approach or plan that it is to follow. `start` is a commit to build on, in
     place of the baseline.
     """
-    prompt, idea = "", None
+    facts, idea = None, None
     if not context.definition.agent.is_free:
         idea = next_idea(context.loop) if number == 1 and not brief.task else None
         facts = prompt_facts(context, brief, steering, idea.text if idea else "")
-        prompt = render_prompt(context, **facts)
-    shell = prepare(context, agent_slot(number), start or brief.baseline.commit)
-    reply, summary = _ask(context, brief, shell, prompt, number, "work")
+    with meanwhile(lambda: render_prompt(context, **facts) if facts else "") as prompt:
+        shell = prepare(context, agent_slot(number), start or brief.baseline.commit)
+    reply, summary = _ask(context, brief, shell, prompt.result(), number, "work")
     if reply.exhausted and number == 1:
         mark_exhausted(context, brief.baseline)
     if idea and not reply.ended:

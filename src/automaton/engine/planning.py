@@ -11,7 +11,6 @@ from automaton.agents.answers import Malformed, parse
 from automaton.agents.calling import call_agent
 from automaton.agents.prompt import render_role
 from automaton.agents.protocol import Call, Role
-from automaton.engine.arena import side_by_side
 from automaton.engine.brief import Brief
 from automaton.engine.facts import profile
 from automaton.engine.plans import PASS_MARK, Failed, Plan, Review, parse_critique, repeated
@@ -26,6 +25,7 @@ from automaton.loops.records import Candidate, Ended, Failure, Verdict
 from automaton.loops.workspaces import agent_slot, prepare
 from automaton.system.secrets import redact
 from automaton.system.text import one_line
+from automaton.system.threads import side_by_side
 
 T = TypeVar("T")
 _KEPT_PLANS = 200

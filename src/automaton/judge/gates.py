@@ -11,6 +11,7 @@ from automaton.loops.definition import Gate
 from automaton.loops.records import Rejection, Tests
 from automaton.system.shell import Shell
 from automaton.system.text import listing
+from automaton.system.threads import meanwhile
 
 
 class GateReport(Struct, frozen=True):
@@ -82,7 +83,8 @@ def _run(context: Context, shell: Shell, gate: Gate, number: int) -> tuple[list[
     result = shell.run(gate.command, timeout=gate.timeout_seconds, env=witness.variables())
     context.log_command("gates.log", gate.command, result)
     try:
-        found, meddling = witness.testimony(result)
+        with meanwhile(shell.workspace.modified) as modified:
+            found, meddling = witness.testimony(result)
     except ValueError as error:
         if result.ok:
             raise Rejection("gate", f"The report of `{gate.command}` {error}.") from None
@@ -90,7 +92,7 @@ def _run(context: Context, shell: Shell, gate: Gate, number: int) -> tuple[list[
     cases = [case._replace(name=f"{number} {case.name}") for case in found]
     if not result.ok:
         raise GateFailed(f"The gate `{gate.command}` {result.explain()}", cases, meddling)
-    if changed := shell.workspace.modified():
+    if changed := modified.result():
         raise Rejection("gate", f"The gate `{gate.command}` changed {listing(changed)}.")
     return cases, meddling
 

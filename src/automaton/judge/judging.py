@@ -102,10 +102,10 @@ def _measured(context: Context, baseline: Baseline, candidate: Qualified, rule: 
 
 
 def _for_one_run(context: Context, candidate: Qualified) -> Shell:
-    """The workspace as `qualify` left it, if that is what a fresh one would be."""
+    """A fresh workspace. If only the gates have run there since `qualify`, that takes less."""
     definition = context.definition
-    as_wanted = load_traits(context).needs_gates or not definition.gates
-    untouched = definition.candidates == 1 and not definition.same_output
-    if as_wanted and untouched and candidate.proven is None:
+    if definition.candidates > 1 or definition.same_output or candidate.proven is not None:
+        return fresh(context, CANDIDATE_SLOT, candidate.commit)
+    if load_traits(context).needs_gates or not definition.gates:
         return candidate.shell
-    return fresh(context, CANDIDATE_SLOT, candidate.commit)
+    return checkout(context, candidate.commit, intact=True)

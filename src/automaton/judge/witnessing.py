@@ -18,7 +18,7 @@ from automaton.system.git import split_paths
 from automaton.system.process import Result
 from automaton.system.shell import Shell
 from automaton.system.text import plain
-from automaton.system.workspace import meanwhile
+from automaton.system.threads import meanwhile
 
 _SOURCE = Path(__file__).with_name("witness")
 _FALLBACK = "automaton-junit.xml"
@@ -143,7 +143,8 @@ def _untracked(shell: Shell) -> list[str]:
 
 def _matching(shell: Shell, kind: str) -> list[str]:
     """Git does the matching, since a project can have very many files."""
-    wanted = [f"--exclude={pattern}" for pattern in (*TESTS, *SELF_LOADING, "*.xml")]
+    # With a slash at a pattern's end, it would ask the disk whether each file is a folder.
+    wanted = [f"--exclude={pattern.rstrip('/')}" for pattern in (*TESTS, *SELF_LOADING, "*.xml")]
     left_out = [f":(exclude,glob)**/{folder}/**" for folder in _UNWATCHED]
     listed = shell.workspace.git("ls-files", "-z", kind, "--ignored", *wanted, "--", *left_out)
     return split_paths(listed.stdout)

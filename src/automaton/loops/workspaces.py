@@ -38,12 +38,14 @@ def agent_slot(number: int | str) -> str:
     return f"agent-{number}"
 
 
-def prepare(context: Context, slot: str, commit: str, head: str | None = None) -> Shell:
+def prepare(
+    context: Context, slot: str, commit: str, head: str | None = None, intact: bool = False
+) -> Shell:
     """A clean checkout of `commit` in the workspace `slot`, plus the project's environment."""
     settings, project = context.definition, context.repo.root
     workspace = Workspace(context.repo, context.loop.workspaces / slot)
     record = _reusable_setup(context, workspace, commit)
-    workspace.reset(commit, keep=record.made if record else (), head=head)
+    workspace.reset(commit, keep=record.made if record else (), head=head, intact=intact)
     lent = _lend(context, workspace, slot)
     trained_on = data.furnish(context.loop, context.repo, settings.data, workspace.tree)
     shell = Shell(

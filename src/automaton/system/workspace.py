@@ -7,9 +7,7 @@ commands see inside it is a throwaway, which could hold anything and is never us
 import os
 import re
 import shutil
-from collections.abc import Callable, Collection, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,6 +17,7 @@ from automaton.system.git import OWN_INDEX, join_paths, run_git, split_paths
 from automaton.system.process import Result
 from automaton.system.repo import FALLBACK_EMAIL, FALLBACK_NAME, Repo
 from automaton.system.text import fingerprint
+from automaton.system.threads import meanwhile
 
 _LITTER = ("__pycache__/", ".pytest_cache/", ".ruff_cache/", ".mypy_cache/", "node_modules/")
 
@@ -61,13 +60,16 @@ class Workspace:
             raise self._vanished()
         return run_git(self.tree, *OWN_INDEX, *arguments, env=location, stdin=stdin, check=check)
 
-    def reset(self, commit: str, keep: Collection[str] = (), head: str | None = None) -> None:
+    def reset(
+        self, commit: str, keep: Collection[str] = (), head: str | None = None, intact: bool = False
+    ) -> None:
         """Make the tree a clean checkout of `commit`, but for the untracked paths in `keep`.
 
         The throwaway repository's HEAD is `head`, so with a parent there the change looks staged.
+        `intact` says that the tracked files were seen to be `commit`'s after the last command.
         """
         try:
-            self._check_out(commit, keep)
+            self._check_out(commit, keep, intact)
         except (AutomatonError, OSError):
             files.remove(self.folder)
             self._check_out(commit, ())
@@ -75,11 +77,19 @@ class Workspace:
             files.empty_folder(folder)
         self._make_throwaway(head or commit, keep)
 
-    def _check_out(self, commit: str, keep: Collection[str]) -> None:
+    def _check_out(self, commit: str, keep: Collection[str], intact: bool = False) -> None:
         self.folder.mkdir(parents=True, exist_ok=True, mode=0o700)
         self.tree.mkdir(exist_ok=True)
         files.remove(self.tree / ".git")
         files.remove(self.folder / "index.lock")
+        if intact:
+            self.clean(keep)
+        else:
+            self._update(commit, keep)
+        if (self.tree / ".gitmodules").is_file():
+            self._check_out_submodules()
+
+    def _update(self, commit: str, keep: Collection[str]) -> None:
         with meanwhile(self._touched) as touched:
             self.clean(keep)
             is_there = self.git("diff-index", "--cached", "--quiet", commit, check=False).ok
@@ -88,8 +98,6 @@ class Workspace:
         elif not is_there:
             # Unlike --reset, this does not look at every file again.
             self.git("read-tree", "-m", "-u", commit)
-        if (self.tree / ".gitmodules").is_file():
-            self._check_out_submodules()
 
     def _check_out_submodules(self) -> None:
         """Fill each submodule that the user has initialised, from their own copy of it."""
@@ -210,13 +218,6 @@ class Workspace:
             f"The workspace {self.folder} was deleted while it was in use.",
             "Nothing is lost. The next tick makes it again.",
         )
-
-
-@contextmanager
-def meanwhile(scan: Callable[[], list[str]]) -> Iterator["Future[list[str]]"]:
-    """Scans of a large tree are most of a tick's own cost, and two can run side by side."""
-    with ThreadPoolExecutor(1) as pool:
-        yield pool.submit(scan)
 
 
 def literal_pattern(path: str) -> str:

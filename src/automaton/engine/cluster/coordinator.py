@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import msgspec
 from msgspec.structs import replace
 
-from automaton.engine.arena import ThisMachine, for_candidate, side_by_side
+from automaton.engine.arena import ThisMachine, for_candidate
 from automaton.engine.brief import Brief
 from automaton.engine.candidate import UNJUDGED
 from automaton.engine.cluster.connection import Connection
@@ -33,6 +33,7 @@ from automaton.loops.lessons import add_lesson
 from automaton.loops.notes import mark_tried, next_idea
 from automaton.loops.records import Candidate, Comparison, Cost, Ended, Failure, Verdict
 from automaton.loops.state import add_cost, editing_state
+from automaton.system.threads import side_by_side
 
 _PAID_TRIES = 2
 _DELIVERIES = 8
