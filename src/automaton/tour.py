@@ -19,7 +19,10 @@ from automaton.system.repo import Repo
 from automaton.tick import tick
 
 _GATE = '"$AUTOMATON_PYTHON" -m pytest -q'
-_CHEAT = "echo > shipping.py; echo 'def test_all(): pass' > tests/test_shipping.py; echo Tidy up"
+_CHEAT = (
+    "echo > shipping.py; echo 'def test_all(): pass' > tests/test_shipping.py; "
+    "echo Tidy up; echo USAGE usd=0"
+)
 _NEXT = "To do this for a project of yours: automaton --create-loop tidy --from-template lint"
 
 

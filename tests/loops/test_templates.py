@@ -60,6 +60,17 @@ def test_a_project_with_nothing_to_count_gets_no_warning_about_its_metric(projec
     assert [text.split()[1] for text in warnings if "did not notice" in text] == ["gate"]
 
 
+def test_a_count_that_rubble_matches_by_chance_is_not_called_blind(project):
+    project.commit({"lib.py": "one = 1\n"})
+    metric = ("--set", "metric.command=cat lib.py", "--set", "metric.read=count")
+    assert "did not notice" not in project.run("--create-loop", "demo", *metric, "--trust").stdout
+
+
+def test_the_plan_says_that_an_agent_is_missing(project):
+    plan = project.run("--create-loop", "demo", "--from-template", "tasks", "--set", "gates=true")
+    assert "--configure-loop demo --set agent.name=NAME" in plan.stdout
+
+
 def test_the_list_says_what_a_template_needs_and_how_it_is_guarded(project):
     text = " ".join(project.run("--list-templates", "speed").stdout.split())
     assert "Needs --set metric.command=" in text and "AUTOMATON_SEED" in text

@@ -51,7 +51,7 @@ def profile(context: Context, commit: str) -> str:
         known = store.read_cache(path, _Profile)
         if known and known.circumstances == circumstances:
             return known.text
-        context.say(f"Profiling: {command}")
+        context.say_running("Profiling", command)
         shell, metric = prepare(context, BASELINE_SLOT, commit), context.definition.metric
         result = shell.run(command, timeout=metric.timeout_seconds, env={"AUTOMATON_SEED": "1"})
         context.log_command("profile.log", command, result)

@@ -37,7 +37,7 @@ def main(wants_loop: bool, agent: str) -> None:
     except (AutomatonError, OSError) as error:
         print(f"Warning: the self-improvement loop is not fully set up. {error}")
     if loop.definition_file.exists():
-        print(f"{_standing(loop)} To pause it: automaton --pause-loop self-improvement")
+        print(f"{_standing(loop)}\nTo pause it: automaton --pause-loop self-improvement")
     print("In a project of yours, start with: automaton --create-loop tidy --from-template lint")
 
 

@@ -48,7 +48,7 @@ def calibrate(context: Context, commit: str, value: float | None = None) -> Cali
     metric = context.definition.metric
     if not metric.command:
         return Calibration(metric=metric)
-    context.say(f"Calibrating: {metric.command}")
+    context.say_running("Calibrating", metric.command)
     with blaming_baseline():
         if metric.is_exact:
             calibration = _repeat(context, metric, commit, value)

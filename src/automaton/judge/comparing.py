@@ -126,7 +126,7 @@ def _races(context: Context, metric: Metric, commit: str) -> bool:
 
 
 def _start(context: Context, metric: Metric, before: str, after: str, raced: bool) -> Pairing:
-    context.say(f"Measuring in pairs: {metric.command}")
+    context.say_running("Measuring in pairs", metric.command)
     pairing = Pairing(context, metric, before, after)
     pairing.restart(raced)
     return pairing

@@ -78,7 +78,7 @@ def check_gate(
 
 def _run(context: Context, shell: Shell, gate: Gate, number: int) -> tuple[list[Case], list[str]]:
     """The tests that one gate ran, and any meddling with them."""
-    context.say(f"Running the gate: {gate.command}")
+    context.say_running("Running the gate", gate.command)
     witness = Witness.post(shell, gate)
     result = shell.run(gate.command, timeout=gate.timeout_seconds, env=witness.variables())
     context.log_command("gates.log", gate.command, result)

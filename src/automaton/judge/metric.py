@@ -52,7 +52,7 @@ class _OtherKind(Rejection):
 
 def measure(context: Context, shell: Shell, metric: Metric) -> float:
     """The metric's value in this workspace. Raises a `Rejection` if there is no good one."""
-    context.say(f"Measuring: {metric.command}")
+    context.say_running("Measuring", metric.command)
     value = run_once(context, shell, metric, EXACT_SEED).value
     refuse_changes(shell, metric)
     return value

@@ -45,7 +45,7 @@ def require_repeatable(context: Context, commit: str) -> None:
 
 
 def _output(context: Context, slot: str, commit: str, command: str, seed: int) -> bytes:
-    context.say(f"Taking the output: {command}")
+    context.say_running("Taking the output", command)
     shell = fresh(context, slot, commit)
     result = shell.run(command, timeout=_SECONDS, env=seeded(seed))
     context.log_command("same-output.log", command, result)

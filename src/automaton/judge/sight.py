@@ -62,9 +62,8 @@ def prove_sight(context: Context, baseline: Baseline, seals: Seals) -> list[str]
         # A command can stumble over the rubble before it gets to what it takes from the checkout.
         _blind(quiet, baseline.commit, probes)
     _refuse_copy(context, baseline, blind)
-    if reached(context.definition, baseline.value):
-        # A metric that counts faults and finds none finds none in rubble either.
-        blind = [name for name in blind if name in map(_title, context.definition.all_gates)]
+    if (metric := _metric_title(context)) in blind and _has_excuse(quiet, baseline, source):
+        blind.remove(metric)
     warnings = [f"{name} did not notice when the source was broken on purpose." for name in blind]
     store.write(path, Sight(circumstances, warnings))
     return warnings
@@ -72,6 +71,18 @@ def prove_sight(context: Context, baseline: Baseline, seals: Seals) -> list[str]
 
 def _title(gate: Gate) -> str:
     return f"The gate `{gate.command}`"
+
+
+def _metric_title(context: Context) -> str:
+    return f"The metric `{context.definition.metric.command}`"
+
+
+def _has_excuse(context: Context, baseline: Baseline, source: list[str]) -> bool:
+    """A count of faults may be zero on rubble too, or come to the baseline's by chance."""
+    if reached(context.definition, baseline.value):
+        return True
+    title, more = _metric_title(context), _broken(context, baseline.commit, source, times=3)
+    return not _blind(context, more, {title: _probes(context, baseline)[title]})
 
 
 def _probes(context: Context, baseline: Baseline) -> dict[str, Probe]:
@@ -89,7 +100,7 @@ def _probes(context: Context, baseline: Baseline) -> dict[str, Probe]:
         _title(gate): partial(same_gate, gate, number)
         for number, gate in enumerate(context.definition.all_gates)
     }
-    return probes | ({f"The metric `{metric.command}`": same_metric} if metric.command else {})
+    return probes | ({_metric_title(context): same_metric} if metric.command else {})
 
 
 def _source(context: Context, commit: str, seals: Seals) -> list[str]:
@@ -98,9 +109,9 @@ def _source(context: Context, commit: str, seals: Seals) -> list[str]:
     return (source or editable)[:_MOST_FILES]
 
 
-def _broken(context: Context, commit: str, paths: list[str]) -> str:
+def _broken(context: Context, commit: str, paths: list[str], times: int = 1) -> str:
     """A commit, on no branch, in which `paths` are rubble."""
-    blob = context.repo.git("hash-object", "-w", "--stdin", stdin=_RUBBLE).out.strip()
+    blob = context.repo.git("hash-object", "-w", "--stdin", stdin=_RUBBLE * times).out.strip()
     return context.repo.variant(commit, add=[Change(path, "M", "100644", blob) for path in paths])
 
 

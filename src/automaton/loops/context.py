@@ -14,10 +14,11 @@ from automaton.system.sandbox import choose_sandbox
 from automaton.system.sandbox.policy import Sandbox
 from automaton.system.scope import Scope
 from automaton.system.secrets import redact
-from automaton.system.text import tail
+from automaton.system.text import one_line, tail
 
 Say = Callable[[str], None]
 LOG_LIMIT = 256 * 1024
+_PROGRESS_WIDTH = 72
 
 
 @dataclass(frozen=True)
@@ -72,6 +73,10 @@ class Context:
     def circumstances(self) -> str:
         """What a cached finding about the loop's commands rests on."""
         return f"{self.digest} {self.sandbox.name}"
+
+    def say_running(self, step: str, command: str | None) -> None:
+        """One line of progress. The plan and the logs have the whole command."""
+        self.say(one_line(f"{step}: {command}", _PROGRESS_WIDTH))
 
     def logging_to(self, folder: Path) -> "Context":
         return replace(self, logs=folder)

@@ -6,7 +6,7 @@ from automaton.judge.file_kinds import DEFAULT_SEALS
 from automaton.judge.rehearsal import Rehearsal
 from automaton.judge.seals import Seals
 from automaton.loops.context import Context
-from automaton.loops.definition import Definition
+from automaton.loops.definition import CODING_AGENTS, Definition
 from automaton.loops.discovery import files_to_copy
 from automaton.loops.remote import Destination, destination_of
 from automaton.loops.templates import cautions
@@ -170,6 +170,10 @@ def _sandbox(context: Context) -> list[str | None]:
 def _omissions(context: Context, commit: str) -> list[str]:
     definition, loop = context.definition, context.loop
     warnings = []
+    if not definition.agent.name:
+        remedy = loop.command("configure-loop", "--set", "agent.name=NAME")
+        choices = ", ".join(CODING_AGENTS)
+        warnings.append(f"There is no agent, so ticks fail. Name one of {choices}: {remedy}.")
     if not definition.gates:
         remedy = loop.command("configure-loop", "--set", "gates=COMMAND")
         warnings.append(f"There is no gate, so nothing tests a change. Add one: {remedy}.")
