@@ -33,6 +33,9 @@ def pytest_addoption(parser):
 def pytest_configure():
     # A job in the background ignores Ctrl-C, and would pass that on to the commands under test.
     signal.signal(signal.SIGINT, signal.default_int_handler)
+    # Under nohup the same holds for a hang-up, and a handler is not inherited.
+    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) is signal.SIG_IGN:
+        signal.signal(signal.SIGHUP, lambda *_: None)
 
 
 def pytest_ignore_collect(collection_path, config):

@@ -6,7 +6,9 @@ import random
 import subprocess
 import threading
 import time
+from contextlib import suppress
 
+import psutil
 import pytest
 
 from tests.promises import assert_whole, killed_at
@@ -75,6 +77,15 @@ def test_an_apply_killed_at_each_durable_step(project, stride):
     assert (project.path / "value").read_text().strip() == project.landed("value")
 
 
+def kill_with_children(pid):
+    """As when the machine runs out of memory: git dies too, in the middle of its work."""
+    with suppress(psutil.NoSuchProcess):
+        (leader := psutil.Process(pid)).suspend()
+        for child in leader.children(recursive=True):
+            with suppress(psutil.NoSuchProcess):
+                child.kill()
+
+
 @pytest.mark.parametrize("kills", [5, pytest.param(200, marks=pytest.mark.slow)])
 def test_ticks_killed_at_random_instants(project, kills):
     project.loop(AGENT, gates=["true"])
@@ -82,9 +93,11 @@ def test_ticks_killed_at_random_instants(project, kills):
     started = time.monotonic()
     project.ends("landed")
     seconds = time.monotonic() - started
-    for _ in range(kills):
+    for number in range(kills):
         tick = project.start("--tick", "demo")
         time.sleep(chance.uniform(0.1, 1) * seconds)
+        if number % 2:
+            kill_with_children(tick.pid)
         tick.kill()
         tick.communicate()
         started = time.monotonic()

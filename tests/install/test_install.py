@@ -99,7 +99,7 @@ def test_self_improvement_lands_goes_live_and_yields_to_upstream(installer, home
     assert installer.release().name.startswith(landed["commit"][:12])
     assert (
         "else"
-        not in next(installer.release().glob("lib/*/*/automaton.reports.sign.py")).read_text()
+        not in next(installer.release().glob("lib/*/*/automaton/reports/sign.py")).read_text()
     )
 
     newest = upstream.commit({module: "def sign(x: int) -> int:\n    return -1 if x < 0 else 1\n"})

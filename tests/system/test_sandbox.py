@@ -20,7 +20,7 @@ from automaton.system.scope import Scope
 from automaton.system.shell import Shell
 from automaton.system.workspace import Workspace
 from tests.confinement import context_for, forbid_bubblewrap, use_sandbox
-from tests.support import ROOT
+from tests.support import ROOT, unavailable
 
 
 @pytest.fixture(params=["bubblewrap", "Landlock"])
@@ -221,6 +221,8 @@ def test_all_of_this_holds_for_an_ordinary_user():
     """Root runs the tests again under an id that belongs to nobody. Others just have."""
     if os.getuid() != 0:
         pytest.skip("only root can become another user")
+    if any(not folder.stat().st_mode & 1 for folder in Path(sys.executable).resolve().parents):
+        unavailable("only root can run this Python")
     with tempfile.TemporaryDirectory() as folder:
         os.chown(folder, 54321, 54321)
         others = [__file__, ROOT / "tests/judge/test_sight.py", "-p", "no:cacheprovider", "-q"]
