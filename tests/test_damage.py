@@ -173,3 +173,13 @@ def test_no_ref_is_left_on_objects_that_were_pruned(working, ref):
 
     assert commit not in working.git("for-each-ref")
     assert working.tip() == tip
+
+
+def test_a_partial_clone_needs_no_network(project, tmp_path):
+    project.commit({"notes": "two\n"})
+    project.git("config", "uploadpack.allowFilter", "true")
+    project.git("clone", "-q", "--filter=blob:none", project.path.as_uri(), tmp_path / "partial")
+    shutil.rmtree(project.path)
+    project.path = tmp_path / "partial"
+    project.loop()
+    project.ends("landed")

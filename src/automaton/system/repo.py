@@ -18,6 +18,7 @@ FALLBACK_NAME = "Automaton"
 FALLBACK_EMAIL = "automaton@localhost"
 _GC_SECONDS = 120
 _PUSH_SECONDS = 120
+_SUBMODULE = "160000"
 
 
 @dataclass(frozen=True)
@@ -129,6 +130,11 @@ class Repo:
         result = self.git("cat-file", "blob", f"{commit}:{path}", check=False)
         return result.stdout if result.ok else None
 
+    def absent(self, objects: Iterable[str]) -> list[str]:
+        names = "".join(f"{name}\n" for name in objects).encode()
+        lines = self.git("cat-file", "--batch-check", stdin=names).out.splitlines()
+        return [line.split()[0] for line in lines if line.endswith(" missing")]
+
     def changes(self, before: str, after: str) -> list[Change]:
         fields = split_paths(
             self.git("diff-tree", "-r", "-z", "--no-renames", before, after).stdout
@@ -208,10 +214,11 @@ class Repo:
     def _require_whole(self, ref: str, old: str | None, commit: str, new: str) -> None:
         """A ref to objects that a gc has just pruned would break the user's own git commands."""
         self.await_gc()
-        # Counting lines reads each object that differs from the first parent's, and no other.
-        query = ("log", "--no-walk", "--no-show-signature", "--format=", "--first-parent", "-m")
-        reading = ("--shortstat", "--no-renames", "--no-textconv", "--no-ext-diff")
-        if not self.git(*query, *reading, commit, new, "--", check=False).ok:
+        options = ("-r", "-m", "--no-commit-id", "--no-renames", "--diff-filter=d")
+        listed = self.git("diff-tree", *options, new, "--", check=False)
+        entries = (line.split() for line in listed.out.split("\n") if line)
+        blobs = [blob for _, mode, _, blob, *_ in entries if mode != _SUBMODULE]
+        if not listed.ok or self.absent([commit, *blobs]):
             self.git("update-ref", *([ref, old] if old else ["-d", ref]))
             raise AutomatonError(
                 "A `git gc --prune=now` deleted a commit while it was being made.",

@@ -98,16 +98,10 @@ class Done(Struct, frozen=True, kw_only=True, tag=True):
 Answer = Lacking | Lost | Done
 
 
-def absent(repo: Repo, objects: Sequence[str]) -> list[str]:
-    names = "".join(f"{name}\n" for name in objects).encode()
-    lines = repo.git("cat-file", "--batch-check", stdin=names).out.splitlines()
-    return [line.split()[0] for line in lines if line.endswith(" missing")]
-
-
 def pack(repo: Repo, objects: Sequence[str], known: Sequence[str]) -> bytes:
     """A bundle of `objects` for whoever has `known`. git bundles only what a ref names."""
     refs = {f"refs/automaton-transit/{uuid.uuid4().hex}": name for name in objects}
-    revisions = [*refs, *(f"^{name}" for name in set(known) - set(absent(repo, known)))]
+    revisions = [*refs, *(f"^{name}" for name in set(known) - set(repo.absent(known)))]
     update_refs(repo, refs)
     try:
         with tempfile.TemporaryDirectory() as folder:

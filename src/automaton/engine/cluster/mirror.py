@@ -18,7 +18,6 @@ from automaton.engine.cluster.jobs import (
     Job,
     Lacking,
     Setting,
-    absent,
     unpack,
     update_refs,
 )
@@ -66,7 +65,7 @@ class Mirror:
             files.write_atomic(self._content(digest), content)
         digests = {file.digest for file in setting.files.values()}
         contents = [digest for digest in digests if not self._content(digest).exists()]
-        if (objects := absent(repo, job.objects)) or contents:
+        if (objects := repo.absent(job.objects)) or contents:
             has = repo.ask("for-each-ref", "--format=%(objectname)", "refs/heads").split()
             return Lacking(worker, objects, has, contents)
         update_refs(repo, setting.refs)
