@@ -135,7 +135,7 @@ def disk() -> None:
     agent = "echo $(($(cat value) + AUTOMATON_ITERATION % 2 * 2 - 1)) > value"
     young, old = project(200, agent), project(200, agent)
     loop = Loop("bench", old)
-    # It ends halfway between two packings of the refs.
+    # It ends halfway between two packings.
     for total, more in ((500, 497), (1010, 510)):
         run(old, AUTOMATON, "--run", "bench", "--iterations", more)
         places = {

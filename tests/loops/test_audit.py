@@ -34,6 +34,25 @@ def test_names_come_round_again_and_every_candidate_stays_reachable(project):
     assert project.ends("landed")["iteration"] == 2 * ROUND + 8
 
 
+def test_packing_loses_no_object_and_leaves_the_checkout_alone(project):
+    project.loop()
+    project.ends("landed")
+    project.write({"notes": "staged, and then taken back\n"})
+    project.git("add", "notes")
+    dangling = project.git("rev-parse", ":notes")
+    project.git("reset", "-q")
+    before = project.checkout()
+
+    skip_to(project, 20)
+    project.ends("landed")
+
+    assert not (project.path / ".git/refs/automaton/demo/1.1").exists()
+    assert list(project.path.glob(".git/objects/pack/*.pack"))
+    assert project.git("cat-file", "-p", dangling) == "staged, and then taken back"
+    assert project.git("fsck", "--full", "--no-dangling") == ""
+    assert project.checkout() == before
+
+
 def test_a_kill_in_a_later_round_logs_the_iterations_own_commit(project):
     project.loop()
     first = project.ends("landed")["commit"]

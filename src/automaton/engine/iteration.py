@@ -11,7 +11,7 @@ from automaton.engine.landing import (
 )
 from automaton.engine.remeasure import remeasure
 from automaton.engine.tournament import compete
-from automaton.engine.upkeep import clear_stale_locks, pack_refs
+from automaton.engine.upkeep import clear_stale_locks, pack
 from automaton.engine.work import choose_task, require_room
 from automaton.errors import AutomatonError, Interrupted, OutOfTime
 from automaton.judge.baseline import establish
@@ -45,7 +45,7 @@ def _attempt(context: Context) -> Iteration:
     if measured_again := remeasure(context):
         return measured_again
     brief = _brief(context)
-    pack_refs(context, brief.iteration)
+    pack(context, brief.iteration)
     context = context.logging_to(context.loop.logs(brief.iteration))
     candidate, qualified = compete(context, brief)
     if not qualified or candidate.verdict.outcome not in ("landed", "held"):

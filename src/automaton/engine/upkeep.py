@@ -27,11 +27,18 @@ def clear_stale_locks(context: Context) -> None:
             lock.unlink(missing_ok=True)
 
 
-def pack_refs(context: Context, iteration: int) -> None:
-    """`git fetch` reads each ref and its commit: one file for each, until git has indexed them."""
-    if iteration % _PACK_EVERY == 0:
-        context.repo.git("pack-refs", "--all", check=False)
-        context.repo.git("commit-graph", "write", "--reachable", "--split", check=False)
+def pack(context: Context, iteration: int) -> None:
+    """`git fetch` reads each ref and its commit: one file for each, until git has packed them."""
+    if iteration % _PACK_EVERY:
+        return
+    repo = context.repo
+    repo.await_gc()
+    repo.git("pack-refs", "--all", check=False)
+    # This merges only packs of like size, and drops no object. A partial clone's must stay apart.
+    if not any(repo.git_dir.glob("objects/pack/*.promisor")):
+        options = ("-d", "-l", "-n", "-q", "--geometric=2", "--no-write-bitmap-index")
+        repo.git("repack", *options, check=False)
+    repo.git("commit-graph", "write", "--reachable", "--split", check=False)
 
 
 def prune(loop: Loop, definition: Definition, latest: int) -> None:
