@@ -135,8 +135,8 @@ def disk() -> None:
     agent = "echo $(($(cat value) + AUTOMATON_ITERATION % 2 * 2 - 1)) > value"
     young, old = project(200, agent), project(200, agent)
     loop = Loop("bench", old)
-    # It ends halfway between two packings.
-    for total, more in ((500, 497), (1010, 510)):
+    # It ends between two packings.
+    for total, more in ((500, 497), (1002, 502)):
         run(old, AUTOMATON, "--run", "bench", "--iterations", more)
         places = {
             "logs": loop.folder / "iterations",
@@ -151,7 +151,7 @@ def disk() -> None:
         run(folder, "git", "remote", "add", "origin", f"{folder}.git")
         run(folder, "git", "status")
     for verb in ("status", "branch", "fetch"):
-        label = f"git {verb} after 1,010 iterations / after 3"
+        label = f"git {verb} after 1,002 iterations / after 3"
         compare(
             label, "1", lambda v=verb: run(old, "git", v), lambda v=verb: run(young, "git", v), 400
         )

@@ -9,7 +9,7 @@ from automaton.loops.workspaces import agent_slot
 from automaton.system import files
 
 _PATIENCE_SECONDS = 3
-_PACK_EVERY = 20
+_PACK_EVERY = 5
 
 
 def clear_stale_locks(context: Context) -> None:
@@ -38,7 +38,6 @@ def pack(context: Context, iteration: int) -> None:
     if not any(repo.git_dir.glob("objects/pack/*.promisor")):
         options = ("-d", "-l", "-n", "-q", "--geometric=2", "--no-write-bitmap-index")
         repo.git("repack", *options, check=False)
-    repo.git("commit-graph", "write", "--reachable", "--split", check=False)
 
 
 def prune(loop: Loop, definition: Definition, latest: int) -> None:
