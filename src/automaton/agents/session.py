@@ -81,7 +81,8 @@ class Session:
         context.write_log("prompt.md", call.prompt)
         self.transcript.add(f"== {self.settings.name}, {call.role} ==")
         self._ran = True
-        add_cost(context.loop, self._booked)
+        # A call that is killed before it tells any usage has an unknown cost, and not none.
+        add_cost(context.loop, Cost())
         result = call.shell.run(
             self._with_census(command),
             timeout=self.settings.timeout_seconds,

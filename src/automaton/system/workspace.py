@@ -116,7 +116,6 @@ class Workspace:
             Workspace(module, self.folder / name, self.tree / path)._check_out(commit, ())
 
     def _make_throwaway(self, head: str, excluded: Collection[str]) -> None:
-        # Unlike show-ref, this passes over the audit refs, of which there may be very many.
         query = ("for-each-ref", "--format=%(objectname) %(refname)", "refs/tags")
         tags = self.repo.git(*query, check=False).stdout.splitlines(keepends=True)
         # A build may take its version from the nearest tag, and a run's tags are no versions.
