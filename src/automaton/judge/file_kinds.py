@@ -2,8 +2,7 @@
 
 from pathlib import PurePosixPath
 
-from pathspec import GitIgnoreSpec
-
+from automaton.judge.names import Names
 from automaton.loops.discovery import SOURCE_SUFFIXES
 
 TESTS = """
@@ -39,11 +38,11 @@ DEFAULT_SEALS = {
         .gitignore .gitattributes .gitmodules .lfsconfig .automaton/
     """.split(),
 }
-_TEST_SPEC = GitIgnoreSpec.from_lines(TESTS)
+_TESTS = Names(TESTS)
 
 
 def is_test(path: str) -> bool:
-    return _TEST_SPEC.match_file(path)
+    return _TESTS.match(path)
 
 
 def is_source(path: str) -> bool:

@@ -3,14 +3,13 @@
 import posixpath
 import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
-
-from pathspec import GitIgnoreSpec
+from functools import cached_property
 
 from automaton.judge.apparatus import follow_all, scripts_at
 from automaton.judge.file_kinds import DEFAULT_SEALS, is_source, is_test
+from automaton.judge.names import Names
 from automaton.judge.scripts import Scripts
 from automaton.loops.definition import Definition
 from automaton.loops.records import Rejection
@@ -35,11 +34,18 @@ _TELLS = re.compile(
 )
 _LINK = "120000"
 _DEFAULTS = [pattern for group in DEFAULT_SEALS.values() for pattern in group]
+_BY_DEFAULT = Names(_DEFAULTS)
+Ruling = Callable[[str], bool | None]
+"""Whether the last pattern to match a path includes it, or None if none matches."""
 
 
-@cache
-def _default_spec() -> GitIgnoreSpec:
-    return GitIgnoreSpec.from_lines(_DEFAULTS)
+def _ruling(patterns: Sequence[str]) -> Ruling:
+    if not patterns:
+        return lambda _: None
+    from pathspec import GitIgnoreSpec
+
+    spec = GitIgnoreSpec.from_lines(patterns)
+    return lambda path: spec.check_file(path).include
 
 
 @dataclass(frozen=True)
@@ -51,8 +57,8 @@ class Seals:
     _repo: Repo
     _baseline: str
     _run: Scripts
-    _allowed: GitIgnoreSpec | None
-    _own: GitIgnoreSpec
+    _allowed: Ruling | None
+    _own: Ruling
 
     @classmethod
     def of(cls, definition: Definition, repo: Repo, baseline: str, *more: str) -> "Seals":
@@ -65,20 +71,20 @@ class Seals:
             repo,
             baseline,
             run,
-            GitIgnoreSpec.from_lines(definition.allow) if definition.allow else None,
-            GitIgnoreSpec.from_lines(definition.sealed),
+            _ruling(definition.allow) if definition.allow else None,
+            _ruling(definition.sealed),
         )
 
     def is_sealed(self, path: str, exists: bool = True) -> bool:
-        if (chosen := self._own.check_file(path).include) is not None:
+        if (chosen := self._own(path)) is not None:
             return chosen
         if exists:
-            return path in self._run.found or is_test(path) or _default_spec().match_file(path)
+            return path in self._run.found or is_test(path) or _BY_DEFAULT.match(path)
         # macOS and Windows would load `Conftest.py` too.
-        return any(map(_default_spec().match_file, (path, path.lower())))
+        return any(map(_BY_DEFAULT.match, (path, path.lower())))
 
     def in_scope(self, path: str) -> bool:
-        return self._allowed is None or self._allowed.match_file(path)
+        return self._allowed is None or bool(self._allowed(path))
 
     def may_change(self, path: str) -> bool:
         """Whether a file of the baseline may be edited."""
@@ -88,7 +94,7 @@ class Seals:
         changes = list(changes)
         if sealed := [c.path for c in changes if self.is_sealed(c.path, c.status != "A")]:
             raise Rejection("sealed", f"It changes what is sealed: {listing(sealed)}.")
-        unlifted = [c for c in changes if self._own.check_file(c.path).include is None]
+        unlifted = [c for c in changes if self._own(c.path) is None]
         if shadows := [c.path for c in unlifted if c.status == "A" and self._shadows(c)]:
             detail = "It adds what would be loaded in place of a script, a runner or a library"
             raise Rejection("sealed", f"{detail}: {listing(shadows)}.")

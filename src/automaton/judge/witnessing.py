@@ -7,11 +7,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from pathspec import GitIgnoreSpec
-
 from automaton.judge import cases
 from automaton.judge.cases import Case
 from automaton.judge.file_kinds import SELF_LOADING, TESTS
+from automaton.judge.names import Names
 from automaton.loops.definition import Gate
 from automaton.system import files
 from automaton.system.git import split_paths
@@ -23,7 +22,7 @@ from automaton.system.threads import meanwhile
 _SOURCE = Path(__file__).with_name("witness")
 _FALLBACK = "automaton-junit.xml"
 _REPORT_LIMIT = 64 * 2**20
-_SELF_LOADING = GitIgnoreSpec.from_lines(SELF_LOADING)
+_SELF_LOADING = Names(SELF_LOADING)
 _UNWATCHED = ("__pycache__", "node_modules", ".tox", ".nox", ".venv")
 
 
@@ -160,4 +159,4 @@ def _stamps(shell: Shell, paths: list[str]) -> dict[str, int]:
 
 
 def _is_loaded_or_report(path: str) -> bool:
-    return _is_xml(path) or _SELF_LOADING.match_file(path)
+    return _is_xml(path) or _SELF_LOADING.match(path)
