@@ -116,7 +116,7 @@ class Session:
 
     def _with_census(self, command: str | Sequence[str]) -> str | Sequence[str]:
         shell = self.call.shell
-        if shell.sandbox.name != "bubblewrap":
+        if not shell.sandbox.contains:
             return command
         argv = ["/bin/sh", "-c", command] if isinstance(command, str) else command
         return ["/bin/sh", "-c", _CENSUS, "agent", str(shell.workspace.exchange / _LEFT), *argv]

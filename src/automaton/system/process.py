@@ -140,12 +140,13 @@ def run(
     on_line: Callable[[str], None] | None = None,
     on_error_line: Callable[[str], None] | None = None,
     until: Callable[[], bool] | None = None,
+    contained: bool = False,
 ) -> Result:
     """Run `argv` to its end, and end whatever it leaves behind in its group.
 
     `on_line` gets each line of stdout and `on_error_line` each of stderr, in other threads. `until`
     is polled, and ends the process early when it holds. With a `scope`, its deadline and its
-    request to stop raise.
+    request to stop raise. `contained` says that when it exits, the system ends all that it started.
     """
     if scope:
         scope.check()
@@ -159,6 +160,8 @@ def run(
         if scope:
             scope.adopt(popen.pid)
         timed_out = _wait(child, timeout, scope, until)
+        if scope and contained and child.exited.is_set() and popen.returncode >= 0:
+            scope.release(popen.pid)
     finally:
         child.end()
     # A process that left the group may still hold the pipes.

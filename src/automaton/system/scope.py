@@ -26,6 +26,7 @@ class Scope:
         self.token = os.urandom(12).hex()
         self.deadline = math.inf
         self._signalled = threading.Event()
+        self._unaccounted: set[int] = set()
 
     @property
     def stopping(self) -> bool:
@@ -49,8 +50,13 @@ class Scope:
         if sys.platform == "win32":
             # The system itself ends a job object's processes when their owner dies.
             return
+        self._unaccounted.add(pid)
         with (self.folder / _LEDGER).open("a") as ledger:
             ledger.write(f"{self.token} {pid} {time.time()}\n")
+
+    def release(self, pid: int) -> None:
+        """Note that an adopted process has ended, and that nothing can have survived it."""
+        self._unaccounted.discard(pid)
 
     @contextmanager
     def limited(self, seconds: float) -> Iterator[None]:
@@ -77,6 +83,8 @@ class Scope:
         try:
             yield self
         finally:
+            if not self._unaccounted:
+                (self.folder / _LEDGER).unlink(missing_ok=True)
             end_survivors(self.folder)
             for number, handler in before.items():
                 signal.signal(number, handler)

@@ -78,6 +78,7 @@ class Shell:
             on_line=on_line,
             on_error_line=on_error_line,
             until=until,
+            contained=self.sandbox.contains,
         )
 
     def variables(self, network: bool = False) -> dict[str, str]:

@@ -33,6 +33,7 @@ _IN_TMP = re.compile(r"(?<![\w.-])/tmp/[\w+@%=~-][\w+@%=~.-]*")
 class Bubblewrap:
     name = "bubblewrap"
     mounts = True
+    contains = True
 
     def problem(self) -> str | None:
         if not shutil.which("bwrap"):

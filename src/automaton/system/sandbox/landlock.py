@@ -27,6 +27,7 @@ _GAPS = {
 class Landlock:
     name = "Landlock"
     mounts = False
+    contains = False
 
     def problem(self) -> str | None:
         if _version() < 1:

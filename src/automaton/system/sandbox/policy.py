@@ -58,6 +58,8 @@ class Sandbox(Protocol):
     name: str
     mounts: bool
     """Whether it puts the tree at the project's own path, and a private folder at /tmp."""
+    contains: bool
+    """Whether a command's processes have a namespace of their own, which ends with it."""
 
     def problem(self) -> str | None:
         """Why this sandbox cannot run here, or None if it can."""

@@ -29,6 +29,7 @@ _OFFLINE = '(allow network-outbound (remote ip "localhost:*"))'
 class Seatbelt:
     name = "sandbox-exec"
     mounts = False
+    contains = False
 
     def problem(self) -> str | None:
         if not Path(_PROGRAM).exists():

@@ -8,6 +8,7 @@ from automaton.system.sandbox.policy import Policy
 class Unconfined:
     name = "none"
     mounts = False
+    contains = False
 
     def problem(self) -> str | None:
         return None
