@@ -1,7 +1,7 @@
 """The refs that keep every candidate reachable.
 
 `git fetch` reads each ref, so their number has to be bounded, and yet none may be deleted. Their
-names therefore come round again: iteration 107 moves `7.1` forward, to a commit whose parents are
+names therefore come round again: iteration 17 moves `7.1` forward, to a commit whose parents are
 its candidate and all that the ref held before.
 """
 
@@ -9,7 +9,7 @@ from automaton.loops.loop import Loop
 from automaton.system.git import run_git
 from automaton.system.repo import Repo
 
-ROUND = 100
+ROUND = 10
 _TRAILER = "Automaton-Audit"
 
 
@@ -19,11 +19,12 @@ def audit_ref(loop: Loop, iteration: int, label: int | str) -> str:
 
 def file_commit(repo: Repo, loop: Loop, iteration: int, label: int | str, commit: str) -> None:
     ref, tip = audit_ref(loop, iteration, label), commit
+    old = repo.resolve(ref)
     if iteration > ROUND:
-        parents = filter(None, (commit, repo.resolve(ref)))
+        parents = filter(None, (commit, old))
         message = f"Keep a candidate of {loop.name}\n\n{_TRAILER}: {iteration}\n"
         tip = repo.commit(f"{commit}^{{tree}}", parents, message, sign=False).id
-    repo.set_ref(ref, tip, new=commit)
+    repo.move_ref(ref, old, tip, commit)
 
 
 def filed_commit(repo: Repo, loop: Loop, iteration: int, label: int | str) -> str | None:

@@ -3,7 +3,7 @@
 import os
 import tempfile
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -64,9 +64,30 @@ class Repo:
         return self.git(*arguments).out.strip()
 
     @cached_property
+    def _answers(self) -> dict[tuple[str, ...], Result]:
+        return {}
+
+    def _once(self, ask: Callable[..., Result], *arguments: str) -> Result:
+        """For a question that several steps of a tick ask, and whose answer does not change."""
+        if arguments not in self._answers:
+            self._answers[arguments] = ask(*arguments)
+        return self._answers[arguments]
+
+    def _diff_tree(self, *arguments: str, check: bool = True) -> Result:
+        """git would first read the checkout's index, which it has no use for."""
+        nowhere = {"GIT_INDEX_FILE": str(self.git_dir / "automaton-no-index")}
+        return run_git(self.root, "diff-tree", *arguments, env=nowhere, check=check)
+
+    @cached_property
     def config(self) -> dict[str, str]:
         entries = (item.partition("\n") for item in self.git("config", "-lz").out.split("\0"))
         return {key: value if separator else "true" for key, separator, value in entries}
+
+    @cached_property
+    def tags(self) -> list[bytes]:
+        """As the lines of a packed-refs file."""
+        query = ("for-each-ref", "--format=%(objectname) %(refname)", "refs/tags")
+        return self.git(*query, check=False).stdout.splitlines(keepends=True)
 
     def resolve(self, name: str) -> str | None:
         """The commit that `name` stands for, if there is one."""
@@ -85,7 +106,7 @@ class Repo:
     def subjects(self, commit: str) -> list[str]:
         """Those of the latest commits, which show the project's convention."""
         options = ("-20", "--no-merges", "--no-show-signature", "--format=%s")
-        return self.ask("log", *options, commit, "--").splitlines()
+        return self._once(self.git, "log", *options, commit, "--").out.strip().splitlines()
 
     def untracked(self, patterns: Sequence[str], beside: Iterable[str] = ()) -> list[str]:
         """The checkout's untracked files that match, but for those under `beside`."""
@@ -136,8 +157,9 @@ class Repo:
         return [line.split()[0] for line in lines if line.endswith(" missing")]
 
     def changes(self, before: str, after: str) -> list[Change]:
+        """Both are ids, and not names."""
         fields = split_paths(
-            self.git("diff-tree", "-r", "-z", "--no-renames", before, after).stdout
+            self._once(self._diff_tree, "-r", "-z", "--no-renames", before, after).stdout
         )
         return [
             Change(path, status, mode, blob)
@@ -146,7 +168,7 @@ class Repo:
         ]
 
     def patch(self, before: str, after: str) -> bytes:
-        return self.git("diff-tree", "-p", "--no-ext-diff", "--no-textconv", before, after).stdout
+        return self._diff_tree("-p", "--no-ext-diff", "--no-textconv", before, after).stdout
 
     def checkout_of(self, branch: str) -> Path | None:
         """The worktree in which `branch` is checked out, or is being rebased or bisected."""
@@ -197,11 +219,13 @@ class Repo:
             for part, value in (("NAME", name), ("EMAIL", email))
         }
 
-    def set_ref(self, ref: str, commit: str, new: str | None = None) -> None:
-        """`new` is the commit that brings new files, if `commit` merely holds that."""
-        old = self.resolve(ref)
+    def set_ref(self, ref: str, commit: str) -> None:
+        self.move_ref(ref, self.resolve(ref), commit, commit)
+
+    def move_ref(self, ref: str, old: str | None, commit: str, new: str) -> None:
+        """`new` is the commit that brings new files, which `commit` is or holds."""
         run_git(self.root, "update-ref", ref, commit, env=self.identity)
-        self._require_whole(ref, old, commit, new or commit)
+        self._require_whole(ref, old, commit, new)
 
     def await_gc(self) -> None:
         """Let a running `git gc` end. With `--prune=now` it deletes what has no ref yet."""
@@ -215,7 +239,7 @@ class Repo:
         """A ref to objects that a gc has just pruned would break the user's own git commands."""
         self.await_gc()
         options = ("-r", "-m", "--no-commit-id", "--no-renames", "--diff-filter=d")
-        listed = self.git("diff-tree", *options, new, "--", check=False)
+        listed = self._diff_tree(*options, new, "--", check=False)
         entries = (line.split() for line in listed.out.split("\n") if line)
         blobs = [blob for _, mode, _, blob, *_ in entries if mode != _SUBMODULE]
         if not listed.ok or self.absent([commit, *blobs]):
