@@ -13,8 +13,9 @@ from automaton.loops.state import add_cost
 
 def require_agent(context: Context) -> None:
     """The cheap checks of every tick. Raises the reason for which no call could be made."""
+    agent_of(context)
     settings = context.definition.agent
-    if settings.name and not settings.is_free:
+    if not settings.is_free:
         require_budget(context.loop, context.definition, time.time())
     if settings.name in CODING_AGENTS:
         from automaton.agents.clis import CLIS

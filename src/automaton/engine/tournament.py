@@ -7,7 +7,6 @@ from contextlib import contextmanager
 
 from msgspec.structs import replace
 
-from automaton.agents import agent_of
 from automaton.engine import journal, runners_up
 from automaton.engine.arena import Arena, ThisMachine
 from automaton.engine.brief import Brief
@@ -61,7 +60,6 @@ def _propose(context: Context, brief: Brief, arena: Arena) -> list[Candidate]:
     definition = context.definition
     if definition.agent.is_free:
         return arena.propose([Entry(number + 1) for number in range(definition.candidates)])
-    agent_of(context)  # A loop without one fails here, before any profile is taken for a prompt.
     entries = _entries(context, brief)
     turned_away: list[Candidate] = []
     if definition.strategy == "planned":
