@@ -140,8 +140,10 @@ def _completed_landing(loop: Loop) -> Iteration | None:
 
 def _note_refs(loop: Loop, draft: Iteration) -> None:
     """The kill may have come between moving a candidate's audit ref and noting its new commit."""
-    for candidate in (known for known in draft.candidates if known.commit):
-        repo = Repo.containing(loop.project)
+    if not (filed := [known for known in draft.candidates if known.commit]):
+        return
+    repo = Repo.containing(loop.project)
+    for candidate in filed:
         if commit := filed_commit(repo, loop, draft.iteration or 0, candidate.number):
             note(loop, replace(candidate, commit=commit))
 

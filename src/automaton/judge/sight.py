@@ -81,6 +81,8 @@ def _has_excuse(context: Context, baseline: Baseline, source: list[str]) -> bool
     """A count of faults may be zero on rubble too, or come to the baseline's by chance."""
     if reached(context.definition, baseline.value):
         return True
+    if not context.definition.metric.is_exact:
+        return False
     title, more = _metric_title(context), _broken(context, baseline.commit, source, times=3)
     return not _blind(context, more, {title: _probes(context, baseline)[title]})
 
