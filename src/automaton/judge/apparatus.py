@@ -7,6 +7,7 @@ from functools import cache
 
 from automaton.judge.file_kinds import is_source
 from automaton.judge.scripts import Scripts
+from automaton.system.listing import Listing
 from automaton.system.repo import Repo
 
 _BENCHMARKS = re.compile(r"(.*/)?(bench|benches|benchmarks?|perf)")
@@ -16,7 +17,7 @@ _PYTEST_FILES = ("conftest.py", "pyproject.toml", "pytest.ini", "setup.cfg", "to
 
 
 def scripts_at(repo: Repo, commit: str) -> Scripts:
-    tracked = frozenset(repo.files(commit))
+    tracked = Listing(repo, commit)
 
     @cache
     def read(path: str) -> str:
