@@ -1,8 +1,9 @@
 """What every agent is given, and what it answers."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Literal, Protocol
+
+from msgspec import Struct
 
 from automaton.loops.context import Context
 from automaton.loops.records import Cost, Ended
@@ -11,8 +12,7 @@ from automaton.system.shell import Shell
 Role = Literal["work", "repair", "research", "plan", "critic", "planner", "healer", "draft"]
 
 
-@dataclass(frozen=True)
-class Call:
+class Call(Struct, frozen=True):
     context: Context
     shell: Shell
     prompt: str
@@ -34,8 +34,7 @@ class Call:
         }
 
 
-@dataclass(frozen=True)
-class Reply:
+class Reply(Struct, frozen=True):
     """An agent's own account. Nothing in it counts as evidence."""
 
     text: str = ""

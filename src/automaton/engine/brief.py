@@ -1,6 +1,6 @@
 """What an iteration sets out to do."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from automaton.judge.baseline import Baseline
 from automaton.judge.seals import Seals
@@ -8,8 +8,7 @@ from automaton.loops.records import Purpose
 from automaton.loops.tasks import Task
 
 
-@dataclass(frozen=True)
-class Brief:
+class Brief(Struct, frozen=True):
     iteration: int
     baseline: Baseline
     seals: Seals

@@ -4,8 +4,11 @@ import json
 import posixpath
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from automaton.judge.shell_words import expand, make_recipes, simple_commands
 
@@ -53,8 +56,7 @@ _ASSIGNMENT = re.compile(r"(\w+)=(.*)", re.DOTALL)
 _DEEPEST = 12
 
 
-@dataclass(frozen=True)
-class _Place:
+class _Place(Struct, frozen=True):
     """Where a command stands: its current folder, and that of the script which holds it."""
 
     folder: str = ""

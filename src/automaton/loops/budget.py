@@ -6,7 +6,6 @@ ledger is one file a day for the whole machine, outside every project, and outli
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 
@@ -65,8 +64,7 @@ class Day(store.Stored):
         return total
 
 
-@dataclass(frozen=True)
-class Cap:
+class Cap(Struct, frozen=True):
     """One daily cap, and how much of it is used."""
 
     key: str

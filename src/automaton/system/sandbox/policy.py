@@ -1,10 +1,11 @@
 """What a confined command may reach, and the shape that every sandbox has."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from enum import IntEnum
 from pathlib import Path
 from typing import Protocol
+
+from msgspec import Struct
 
 PRIVATE_TEMPORARY = "/tmp/.private"
 """TMPDIR where there are mounts. In /tmp itself, a folder that is shown could be in the way."""
@@ -17,8 +18,7 @@ class Access(IntEnum):
     WRITE = 2
 
 
-@dataclass(frozen=True)
-class Policy:
+class Policy(Struct, frozen=True):
     """A command reads all but `hidden`, and writes only to `tree` and `writable`.
 
     The rule for the deepest path holds, and for one path the most generous. `shown` maps a place
@@ -32,7 +32,7 @@ class Policy:
     writable: Sequence[Path] = ()
     readable: Sequence[Path] = ()
     hidden: Sequence[Path] = ()
-    shown: dict[Path, Path] = field(default_factory=dict)
+    shown: dict[Path, Path] = {}
     named: str = ""
 
     def rules(self) -> dict[Path, Access]:
