@@ -116,7 +116,7 @@ def _written(
 ) -> tuple[list[str], list[str]]:
     """The benchmark's files and the holdout's. What the agent did to other files is undone."""
     workspace = shell.workspace
-    workspace.git("read-tree", baseline)
+    workspace.unstage(baseline)
     paths = [path for path in workspace.edited(shell.furnished) if path not in existing]
     seals = Seals.of(context.definition, context.repo, baseline)
     for path in paths:

@@ -19,7 +19,9 @@ from automaton.judge.seals import Seals
 from automaton.judge.sight import prove_sight
 from automaton.loops.context import Context
 from automaton.loops.records import Ended, Iteration, Skip, Verdict
+from automaton.loops.scanning import end_scans, scan_ahead
 from automaton.loops.state import load_state
+from automaton.loops.workspaces import agent_slot
 from automaton.system.text import duration
 
 
@@ -38,6 +40,8 @@ def iterate(context: Context) -> Iteration:
         verdict = Verdict("failed", "timeout", detail)
     except Interrupted:
         verdict = Verdict("interrupted", detail="It was stopped.")
+    finally:
+        end_scans(context)
     return journal.turn_away(loop, context.definition, verdict, run=context.run)
 
 
@@ -64,6 +68,7 @@ def _brief(context: Context) -> Brief:
     commit = follow_base(context)
     task = choose_task(context)
     require_agent(context)
+    scan_ahead(context, agent_slot(1))
     baseline = establish(context, commit, may_be_broken=task is not None)
     checks = [task.check] if task and task.check else []
     seals = Seals.of(context.definition, context.repo, commit, *checks)

@@ -10,6 +10,8 @@ from automaton.judge.screening import screen
 from automaton.loops.audit import file_commit
 from automaton.loops.context import Context
 from automaton.loops.records import Candidate, Rejection, Verdict
+from automaton.loops.scanning import scan_ahead
+from automaton.loops.workspaces import CANDIDATE_SLOT
 from automaton.system.shell import Shell
 from automaton.system.text import plain
 
@@ -23,6 +25,8 @@ def snapshot(
     workspace = shell.workspace
     paths = workspace.modified() if tracked_only else workspace.edited(shell.furnished)
     objections = {path: screen(context, workspace, brief.baseline.commit, path) for path in paths}
+    if paths and not tracked_only:
+        scan_ahead(context, CANDIDATE_SLOT)
     tree = workspace.snapshot(path for path in paths if not objections[path])
     return tree, next(filter(None, objections.values()), None)
 

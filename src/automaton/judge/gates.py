@@ -49,7 +49,10 @@ class GateFailed(Rejection):
 
 
 def run_gates(context: Context, shell: Shell, before: GateReport | None = None) -> GateReport:
-    """Raises a `Rejection` unless every gate passes, and so does each test that passed `before`."""
+    """Raises a `Rejection` unless every gate passes, and so does each test that passed `before`.
+
+    Nothing may have run in `shell` yet.
+    """
     cases: list[Case] = []
     meddling: list[str] = []
     for number, gate in enumerate(context.definition.all_gates):
@@ -68,7 +71,7 @@ def check_gate(
     context: Context, shell: Shell, gate: Gate, number: int, before: GateReport | None
 ) -> tuple[list[Case], list[str]]:
     """Run one gate, and hold it to `before`, unless that knows of no test at all."""
-    cases, meddling = _run(context, shell, gate, number)
+    cases, meddling = _run(context, shell, gate, number, first=number == 0)
     if before and before != GateReport():
         _check_conduct(gate, number, cases, meddling, before)
         if lost := before.passed_in(number) - _count(cases, "passed"):
@@ -76,10 +79,12 @@ def check_gate(
     return cases, meddling
 
 
-def _run(context: Context, shell: Shell, gate: Gate, number: int) -> tuple[list[Case], list[str]]:
+def _run(
+    context: Context, shell: Shell, gate: Gate, number: int, first: bool = False
+) -> tuple[list[Case], list[str]]:
     """The tests that one gate ran, and any meddling with them."""
     context.say_running("Running the gate", gate.command)
-    witness = Witness.post(shell, gate)
+    witness = Witness.post(shell, gate, first)
     result = shell.run(gate.command, timeout=gate.timeout_seconds, env=witness.variables())
     context.log_command("gates.log", gate.command, result)
     try:

@@ -1,7 +1,6 @@
 """Judging one candidate, cheapest check first."""
 
-from dataclasses import dataclass
-
+from msgspec import Struct
 from msgspec.structs import replace
 
 from automaton.judge.baseline import Baseline
@@ -20,13 +19,13 @@ from automaton.judge.traits import load_traits
 from automaton.judge.verdict import Evidence, decide, rests_on_gain
 from automaton.loops.context import Context
 from automaton.loops.records import Purpose, Rejection, Verdict
+from automaton.loops.scanning import scan_ahead
 from automaton.loops.tasks import Task
 from automaton.loops.workspaces import CANDIDATE_SLOT
 from automaton.system.shell import Shell
 
 
-@dataclass(frozen=True)
-class Qualified:
+class Qualified(Struct, frozen=True):
     """A candidate that has passed every check but the measurements."""
 
     commit: str
@@ -108,4 +107,5 @@ def _for_one_run(context: Context, candidate: Qualified) -> Shell:
         return fresh(context, CANDIDATE_SLOT, candidate.commit)
     if load_traits(context).needs_gates or not definition.gates:
         return candidate.shell
-    return checkout(context, candidate.commit, intact=True)
+    scan_ahead(context, CANDIDATE_SLOT, intact=True)
+    return checkout(context, candidate.commit)

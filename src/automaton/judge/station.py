@@ -30,10 +30,10 @@ class Bringing(Context):
     brought: tuple[str, ...] = ()
 
 
-def checkout(context: Context, commit: str, head: str | None = None, intact: bool = False) -> Shell:
+def checkout(context: Context, commit: str, head: str | None = None) -> Shell:
     """The candidate's workspace. `setup` works on the baseline, so a failure here is its doing."""
     try:
-        return prepare(context, CANDIDATE_SLOT, commit, head, intact)
+        return prepare(context, CANDIDATE_SLOT, commit, head)
     except Failure as failure:
         raise Rejection("gate", str(failure)) from None
 

@@ -3,9 +3,11 @@
 import os
 import shlex
 import shutil
+from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
+
+from msgspec import Struct
 
 from automaton.judge import cases
 from automaton.judge.cases import Case
@@ -13,21 +15,18 @@ from automaton.judge.file_kinds import SELF_LOADING, TESTS
 from automaton.judge.names import Names
 from automaton.loops.definition import Gate
 from automaton.system import files
-from automaton.system.git import split_paths
 from automaton.system.process import Result
 from automaton.system.shell import Shell
 from automaton.system.text import plain
-from automaton.system.threads import meanwhile
 
 _SOURCE = Path(__file__).with_name("witness")
 _FALLBACK = "automaton-junit.xml"
 _REPORT_LIMIT = 64 * 2**20
 _SELF_LOADING = Names(SELF_LOADING)
-_UNWATCHED = ("__pycache__", "node_modules", ".tox", ".nox", ".venv")
+_UNWATCHED = {"__pycache__", "node_modules", ".tox", ".nox", ".venv", ".git"}
 
 
-@dataclass(frozen=True)
-class Witness:
+class Witness(Struct, frozen=True):
     """Set up before the gate runs, and questioned after."""
 
     shell: Shell
@@ -36,7 +35,8 @@ class Witness:
     stamps: dict[str, int]
 
     @classmethod
-    def post(cls, shell: Shell, gate: Gate) -> "Witness":
+    def post(cls, shell: Shell, gate: Gate, first: bool) -> "Witness":
+        """`first` says that nothing has run in the workspace since it was prepared."""
         # A report that was there before the gate ran could be anybody's.
         for name in _declared(shell, gate):
             files.remove(shell.workspace.tree / name)
@@ -48,9 +48,8 @@ class Witness:
         package.mkdir()
         (package / "METADATA").write_text("Name: automaton-witness\nVersion: 1\n")
         (package / "entry_points.txt").write_text("[pytest11]\nautomaton = automaton_witness\n")
-        with meanwhile(lambda: _tracked(shell)) as tracked:
-            untracked = _untracked(shell)
-        return cls(shell, gate, folder, _stamps(shell, [*tracked.result(), *untracked]))
+        untracked = _among(shell, shell.furnished if first else shell.workspace.untracked())
+        return cls(shell, gate, folder, _stamps(shell, [*_tracked(shell), *untracked]))
 
     def variables(self) -> dict[str, str]:
         given = {**self.shell.variables(), **self.shell.extra}
@@ -75,7 +74,8 @@ class Witness:
         noted = [
             Case(name, word) for kind, _, name in notes for word in cases.STATUSES if kind == word
         ]
-        now = _stamps(self.shell, [*self.stamps, *_untracked(self.shell)])
+        untracked = _among(self.shell, self.shell.workspace.untracked())
+        now = _stamps(self.shell, [*self.stamps, *untracked])
         touched = [path for path, stamp in now.items() if self.stamps.get(path) != stamp]
         meddling = [what for kind, _, what in notes if kind == "meddled"]
         meddling += [f"wrote {PurePosixPath(path).name}" for path in touched if not _is_xml(path)]
@@ -131,22 +131,28 @@ def _declared(shell: Shell, gate: Gate) -> list[str]:
 
 def _tracked(shell: Shell) -> list[str]:
     """The tests, self-loading files and reports of the commit, which no gate can add to."""
-    return _matching(shell, "--cached")
+    # With a slash at a pattern's end, git would ask the disk whether each file is a folder.
+    patterns = [pattern.rstrip("/") for pattern in (*TESTS, *SELF_LOADING, "*.xml")]
+    return list(filter(_is_watched, shell.workspace.tracked_like(patterns)))
 
 
-def _untracked(shell: Shell) -> list[str]:
-    furnished = tuple(f"{name}/" for name in shell.furnished)
-    found = _matching(shell, "--others")
-    return [path for path in found if not path.startswith(furnished) and _is_loaded_or_report(path)]
+def _among(shell: Shell, untracked: Iterable[str]) -> list[str]:
+    """The self-loading files and the reports at or below these paths."""
+    tree, furnished = shell.workspace.tree, set(shell.furnished)
+    found, waiting = [], list(untracked)
+    while waiting:
+        path = waiting.pop()
+        place = tree / path
+        if not place.is_dir() or files.is_link(place):
+            found.append(path)
+        elif path not in furnished and _is_watched(f"{path}/"):
+            with suppress(OSError):
+                waiting += (f"{path}/{child.name}" for child in place.iterdir())
+    return [path for path in found if _is_loaded_or_report(path) and _is_watched(path)]
 
 
-def _matching(shell: Shell, kind: str) -> list[str]:
-    """Git does the matching, since a project can have very many files."""
-    # With a slash at a pattern's end, it would ask the disk whether each file is a folder.
-    wanted = [f"--exclude={pattern.rstrip('/')}" for pattern in (*TESTS, *SELF_LOADING, "*.xml")]
-    left_out = [f":(exclude,glob)**/{folder}/**" for folder in _UNWATCHED]
-    listed = shell.workspace.git("ls-files", "-z", kind, "--ignored", *wanted, "--", *left_out)
-    return split_paths(listed.stdout)
+def _is_watched(path: str) -> bool:
+    return _UNWATCHED.isdisjoint(path.split("/")[:-1])
 
 
 def _stamps(shell: Shell, paths: list[str]) -> dict[str, int]:

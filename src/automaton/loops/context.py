@@ -1,7 +1,8 @@
 """All that the steps of a tick share."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from concurrent.futures import Future
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from automaton.errors import AutomatonError
@@ -15,6 +16,7 @@ from automaton.system.sandbox.policy import Sandbox
 from automaton.system.scope import Scope
 from automaton.system.secrets import redact
 from automaton.system.text import one_line, tail
+from automaton.system.workspace import Scan
 
 Say = Callable[[str], None]
 LOG_LIMIT = 256 * 1024
@@ -34,6 +36,8 @@ class Context:
     logs: Path
     warnings: list[str]
     run: str | None = None
+    scans: dict[str, tuple[int, Future[Scan]]] = field(default_factory=dict)
+    """For a workspace, how many commands had started when a scan of it began, and that scan."""
 
     @classmethod
     def open(

@@ -10,6 +10,7 @@ from urllib.parse import quote, unquote_to_bytes
 from automaton.loops import data, store
 from automaton.loops.context import Context
 from automaton.loops.records import Failure
+from automaton.loops.scanning import take_scan
 from automaton.system import dependencies, files
 from automaton.system.git import split_paths
 from automaton.system.shell import Shell
@@ -38,14 +39,12 @@ def agent_slot(number: int | str) -> str:
     return f"agent-{number}"
 
 
-def prepare(
-    context: Context, slot: str, commit: str, head: str | None = None, intact: bool = False
-) -> Shell:
+def prepare(context: Context, slot: str, commit: str, head: str | None = None) -> Shell:
     """A clean checkout of `commit` in the workspace `slot`, plus the project's environment."""
     settings, project = context.definition, context.repo.root
     workspace = Workspace(context.repo, context.loop.workspaces / slot)
     record = _reusable_setup(context, workspace, commit)
-    workspace.reset(commit, keep=record.made if record else (), head=head, intact=intact)
+    workspace.reset(commit, record.made if record else (), head, take_scan(context, slot))
     lent = _lend(context, workspace, slot)
     trained_on = data.furnish(context.loop, context.repo, settings.data, workspace.tree)
     shell = Shell(

@@ -25,6 +25,8 @@ class Scope:
         self.folder = folder
         self.token = os.urandom(12).hex()
         self.deadline = math.inf
+        self.started = 0
+        """How many processes it has adopted."""
         self._signalled = threading.Event()
         self._unaccounted: set[int] = set()
 
@@ -47,6 +49,7 @@ class Scope:
 
     def adopt(self, pid: int) -> None:
         """Note a process group, for the next tick to end if this one is killed."""
+        self.started += 1
         if sys.platform == "win32":
             # The system itself ends a job object's processes when their owner dies.
             return

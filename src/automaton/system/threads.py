@@ -16,6 +16,14 @@ def meanwhile(work: Callable[[], R]) -> Iterator[Future[R]]:
         yield pool.submit(work)
 
 
+def in_background(work: Callable[[], R]) -> Future[R]:
+    """The caller has to wait for its end."""
+    pool = ThreadPoolExecutor(1)
+    future = pool.submit(work)
+    pool.shutdown(wait=False)
+    return future
+
+
 def side_by_side(work: Callable[[T], R], items: Sequence[T]) -> list[R]:
     """A stop ends the processes, and so the threads."""
     if len(items) < 2:

@@ -4,26 +4,34 @@ Automaton reaches it only through the project's git directory and a private inde
 commands see inside it is a throwaway, which could hold anything and is never used from outside.
 """
 
-import os
 import re
-import shutil
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Sequence
 from pathlib import Path
+
+from msgspec import Struct
 
 from automaton.errors import AutomatonError
 from automaton.system import files
 from automaton.system.git import OWN_INDEX, join_paths, run_git, split_paths
 from automaton.system.process import Result
-from automaton.system.repo import FALLBACK_EMAIL, FALLBACK_NAME, Repo
+from automaton.system.repo import Repo
+from automaton.system.survey import Survey
 from automaton.system.text import fingerprint
 from automaton.system.threads import meanwhile
+from automaton.system.throwaway import make_throwaway
 
+_SURVEY, _MATCHES = "survey.json", "matches"
 _LITTER = ("__pycache__/", ".pytest_cache/", ".ruff_cache/", ".mypy_cache/", "node_modules/")
 
 
-@dataclass(frozen=True)
-class Workspace:
+class Scan(Struct, frozen=True):
+    """How a tree departs from its index."""
+
+    touched: list[str]
+    untracked: list[str]
+
+
+class Workspace(Struct, frozen=True):
     repo: Repo
     folder: Path
     nested_at: Path | None = None
@@ -50,54 +58,81 @@ class Workspace:
         """Where a sandbox that covers the project with the tree shows the project's objects."""
         return self.folder / "objects"
 
+    @property
+    def _index(self) -> Path:
+        return self.folder / "index"
+
     def git(self, *arguments: str, stdin: bytes = b"", check: bool = True) -> Result:
         location = {
             "GIT_DIR": str(self.repo.git_dir),
             "GIT_WORK_TREE": str(self.tree),
-            "GIT_INDEX_FILE": str(self.folder / "index"),
+            "GIT_INDEX_FILE": str(self._index),
         }
         if not self.tree.is_dir():
             raise self._vanished()
         return run_git(self.tree, *OWN_INDEX, *arguments, env=location, stdin=stdin, check=check)
 
     def reset(
-        self, commit: str, keep: Collection[str] = (), head: str | None = None, intact: bool = False
+        self,
+        commit: str,
+        keep: Collection[str] = (),
+        head: str | None = None,
+        scan: Callable[[], Scan] | None = None,
     ) -> None:
         """Make the tree a clean checkout of `commit`, but for the untracked paths in `keep`.
 
         The throwaway repository's HEAD is `head`, so with a parent there the change looks staged.
-        `intact` says that the tracked files were seen to be `commit`'s after the last command.
+        `scan` stands in for a new one, where the caller knows that nothing was written since.
         """
         try:
-            self._check_out(commit, keep, intact)
+            self._check_out(commit, keep, scan)
         except (AutomatonError, OSError):
             files.remove(self.folder)
             self._check_out(commit, ())
         for folder in (self.home, self.temporary, self.exchange):
             files.empty_folder(folder)
-        self._make_throwaway(head or commit, keep)
+        self.borrowed_objects.mkdir(exist_ok=True)
+        make_throwaway(
+            self.tree,
+            self.repo,
+            head or commit,
+            self._index,
+            self.borrowed_objects,
+            _patterns(keep),
+        )
 
-    def _check_out(self, commit: str, keep: Collection[str], intact: bool = False) -> None:
+    def _check_out(
+        self, commit: str, keep: Collection[str], scan: Callable[[], Scan] | None = None
+    ) -> None:
         self.folder.mkdir(parents=True, exist_ok=True, mode=0o700)
         self.tree.mkdir(exist_ok=True)
         files.remove(self.tree / ".git")
         files.remove(self.folder / "index.lock")
-        if intact:
+        with meanwhile(lambda: self._differences(commit)) as differences:
+            found = (scan or self.scan)()
+        self._remove(found.untracked, keep)
+        if paths_change := differences.result() - {"M"}:
+            self._forget_paths()
+        if found.touched:
+            self.git("read-tree", "--reset", "-u", commit)
+        elif differences.result():
+            # Unlike --reset, this does not look at every file again.
+            self.git("read-tree", "-m", "-u", commit)
+        if paths_change:
+            # git leaves a removed submodule's files behind, and what it may not delete.
             self.clean(keep)
-        else:
-            self._update(commit, keep)
         if (self.tree / ".gitmodules").is_file():
             self._check_out_submodules()
 
-    def _update(self, commit: str, keep: Collection[str]) -> None:
+    def _differences(self, commit: str) -> set[str]:
+        """The kinds of change between `commit` and the index, as git's letters."""
+        query = ("diff-index", "--cached", "-z", "--name-status", "--no-renames", commit)
+        return set(split_paths(self.git(*query).stdout)[::2])
+
+    def scan(self) -> Scan:
         with meanwhile(self._touched) as touched:
-            self.clean(keep)
-            is_there = self.git("diff-index", "--cached", "--quiet", commit, check=False).ok
-        if touched.result():
-            self.git("read-tree", "--reset", "-u", commit)
-        elif not is_there:
-            # Unlike --reset, this does not look at every file again.
-            self.git("read-tree", "-m", "-u", commit)
+            untracked = self.untracked()
+        return Scan(touched.result(), untracked)
 
     def _check_out_submodules(self) -> None:
         """Fill each submodule that the user has initialised, from their own copy of it."""
@@ -115,43 +150,53 @@ class Workspace:
             name = fingerprint(path, 12)
             Workspace(module, self.folder / name, self.tree / path)._check_out(commit, ())
 
-    def _make_throwaway(self, head: str, excluded: Collection[str]) -> None:
-        query = ("for-each-ref", "--format=%(objectname) %(refname)", "refs/tags")
-        tags = self.repo.git(*query, check=False).stdout.splitlines(keepends=True)
-        # A build may take its version from the nearest tag, and a run's tags are no versions.
-        refs = b"".join(tag for tag in tags if b" refs/tags/automaton/" not in tag)
-        settings = f"[user]\nname = {FALLBACK_NAME}\nemail = {FALLBACK_EMAIL}\n[gc]\nauto = 0\n"
-        if object_format := self.repo.config.get("extensions.objectformat"):
-            settings += "[core]\nrepositoryformatversion = 1\n"
-            settings += f"[extensions]\nobjectformat = {object_format}\n"
-        stores = (self.repo.git_dir / "objects", self.borrowed_objects)
-        content = {
-            "HEAD": b"ref: refs/heads/work\n",
-            "refs/heads/work": f"{head}\n".encode(),
-            "packed-refs": refs,
-            "config": settings.encode(),
-            "info/exclude": os.fsencode("\n".join(_patterns(excluded))),
-            "objects/info/alternates": b"".join(os.fsencode(store) + b"\n" for store in stores),
-        }
-        throwaway = self.tree / ".git"
-        for name, data in content.items():
-            (throwaway / name).parent.mkdir(parents=True, exist_ok=True)
-            (throwaway / name).write_bytes(data)
-        self.borrowed_objects.mkdir(exist_ok=True)
-        shutil.copy2(self.folder / "index", throwaway / "index")
-        if (self.repo.git_dir / "shallow").is_file():
-            shutil.copy(self.repo.git_dir / "shallow", throwaway)
-
     def untracked(self) -> list[str]:
         """Every untracked path, ignored or not. A folder stands for all that it holds."""
-        listed = split_paths(self.git("ls-files", "-zo", "--directory").stdout)
-        return [path.rstrip("/") for path in listed]
+        survey = self._survey()
+        found = [path.rstrip("/") for path in self._others(survey, "--directory")]
+        survey.save(found)
+        return found
+
+    def _others(self, survey: Survey, *options: str) -> list[str]:
+        # Where git ignores case, a settled folder's pattern could cover a new one too.
+        folds_case = self.repo.config.get("core.ignorecase", "false") != "false"
+        settled = () if folds_case else survey.settled()
+        skipped = (f"--exclude={literal_pattern(folder)}" for folder in settled)
+        return split_paths(self.git("ls-files", "-zo", *options, *skipped).stdout)
+
+    def _survey(self) -> Survey:
+        if not self.tree.is_dir():
+            raise self._vanished()
+        if not self._index.exists():
+            self._forget_paths()
+        return Survey(self.tree, self.folder / _SURVEY)
+
+    def _forget_paths(self) -> None:
+        """Drop what holds only while the index has the same paths."""
+        for name in (_SURVEY, _MATCHES):
+            files.remove(self.folder / name)
+
+    def tracked_like(self, patterns: Sequence[str]) -> list[str]:
+        """The tracked paths that match. On a large tree that is slow, so the answer is kept."""
+        kept = self.folder / _MATCHES / fingerprint("\0".join(patterns))
+        if not kept.exists():
+            wanted = (f"--exclude={pattern}" for pattern in patterns)
+            files.write_atomic(kept, self.git("ls-files", "-zci", *wanted).stdout)
+        return split_paths(kept.read_bytes())
+
+    def unstage(self, commit: str) -> None:
+        """Undo a snapshot of files that were added to `commit`, so that they are new again."""
+        self._forget_paths()
+        self.git("read-tree", commit)
 
     def clean(self, keep: Collection[str] = ()) -> None:
         """Remove every untracked path that is not in `keep`, or under or above one that is."""
+        self._remove(self.untracked(), keep)
+
+    def _remove(self, untracked: list[str], keep: Collection[str]) -> None:
         kept = set(map(Path, keep))
         above = {folder for path in kept for folder in path.parents}
-        waiting = list(map(Path, self.untracked()))
+        waiting = list(map(Path, untracked))
         while waiting:
             path = waiting.pop()
             place = self.tree / path
@@ -174,7 +219,7 @@ class Workspace:
         """What a snapshot would take: changed tracked paths, and new ones that are not ignored."""
         options = [f"--exclude={pattern}" for pattern in _patterns(excluded)]
         with meanwhile(self._touched) as touched:
-            new = split_paths(self.git("ls-files", "-zo", "--exclude-standard", *options).stdout)
+            new = self._others(self._survey(), "--exclude-standard", *options)
         listed = [*touched.result(), *new]
         # A trailing slash marks a nested repository.
         return [path for path in listed if not path.endswith("/") and not self._links_ignored(path)]
@@ -202,6 +247,9 @@ class Workspace:
     def snapshot(self, paths: Iterable[str]) -> str:
         """The id of the checked-out tree, with `paths` as they are now."""
         present = {path: self.holds(path) for path in paths}
+        files.remove(self.folder / _MATCHES)
+        if not all(present.values()):
+            self._forget_paths()
         self.repo.await_gc()
         for option, wanted in (("--force-remove", False), ("--replace", True)):
             if chosen := join_paths(path for path in present if present[path] == wanted):
