@@ -94,6 +94,16 @@ def test_a_job_object_ends_grandchildren(wine, ending):
     wait_for(lambda: not processes_with(mark), 30)
 
 
+def test_an_edit_in_place_moves_a_files_stamp(wine):
+    wine.script(
+        "import os, time\nfrom automaton.system.files import changed_at\n"
+        "open('file', 'w').close(); before = changed_at(os.lstat('file')); time.sleep(0.1)\n"
+        "with open('file', 'a') as file: file.write('more')\n"
+        "open('moved', 'w').write(str(changed_at(os.lstat('file')) > before))"
+    )
+    assert (wine.profile / "moved").read_text() == "True"
+
+
 def test_locks_and_read_only_files(wine):
     source = """
         import sys

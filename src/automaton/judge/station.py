@@ -141,10 +141,10 @@ class Station:
         roots = (workspace.tree, workspace.home, workspace.temporary, workspace.exchange)
         waiting = list(map(str, roots))
         try:
-            stamps = {root: os.lstat(root).st_ctime_ns for root in waiting}
+            stamps = {root: files.changed_at(os.lstat(root)) for root in waiting}
             while waiting:
                 for entry in os.scandir(waiting.pop()):
-                    stamps[entry.path] = entry.stat(follow_symlinks=False).st_ctime_ns
+                    stamps[entry.path] = files.changed_at(entry.stat(follow_symlinks=False))
                     if entry.is_dir(follow_symlinks=False):
                         waiting.append(entry.path)
         except OSError:

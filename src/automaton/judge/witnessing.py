@@ -160,7 +160,7 @@ def _stamps(shell: Shell, paths: list[str]) -> dict[str, int]:
     stamps = {}
     for path in paths:
         with suppress(OSError):
-            stamps[path] = os.lstat(f"{shell.workspace.tree}/{path}").st_ctime_ns
+            stamps[path] = files.changed_at(os.lstat(f"{shell.workspace.tree}/{path}"))
     return stamps
 
 

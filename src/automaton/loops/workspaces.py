@@ -133,7 +133,7 @@ def _stamps(workspace: Workspace, made: list[str]) -> dict[str, tuple[int, int]]
             waiting += path.iterdir()
         else:
             facts = path.lstat()
-            stamps[name] = (facts.st_ctime_ns, facts.st_size)
+            stamps[name] = (files.changed_at(facts), facts.st_size)
     return stamps
 
 

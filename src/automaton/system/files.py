@@ -100,6 +100,11 @@ def is_link(path: Path) -> bool:
     return path.is_symlink()
 
 
+def changed_at(facts: os.stat_result) -> int:
+    """A time that no program can set back, except on Windows, whose `ctime` is the creation's."""
+    return facts.st_mtime_ns if sys.platform == "win32" else facts.st_ctime_ns
+
+
 def link_folder(place: Path, target: Path) -> None:
     """On Windows a symbolic link needs a privilege, and a junction does not."""
     if sys.platform == "win32":
