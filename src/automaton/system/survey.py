@@ -27,8 +27,8 @@ class Survey:
     def __init__(self, tree: Path, record: Path) -> None:
         self._tree, self._record = str(tree), record
         # A folder that changed within the clock's last step could change again unseen. The root's
-        # time stands in for that clock. Where it is the time of creation, as on Windows, no folder
-        # is older, so none is ever skipped.
+        # time stands in for that clock. On a disk that does not keep these times, no folder is
+        # older, so none is ever skipped.
         self._horizon = tree.lstat().st_ctime_ns
         self._known: dict[str, Stamp] = {}
         # msgspec's own JSON has no way to write a name that is not UTF-8.

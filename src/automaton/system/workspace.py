@@ -5,6 +5,7 @@ commands see inside it is a throwaway, which could hold anything and is never us
 """
 
 import re
+import sys
 from collections.abc import Callable, Collection, Iterable, Sequence
 from pathlib import Path
 
@@ -154,22 +155,23 @@ class Workspace(Struct, frozen=True):
         """Every untracked path, ignored or not. A folder stands for all that it holds."""
         survey = self._survey()
         found = [path.rstrip("/") for path in self._others(survey, "--directory")]
-        survey.save(found)
+        if survey:
+            survey.save(found)
         return found
 
-    def _others(self, survey: Survey, *options: str) -> list[str]:
-        # Where git ignores case, a settled folder's pattern could cover a new one too.
-        folds_case = self.repo.config.get("core.ignorecase", "false") != "false"
-        settled = () if folds_case else survey.settled()
+    def _others(self, survey: Survey | None, *options: str) -> list[str]:
+        settled = survey.settled() if survey else ()
         skipped = (f"--exclude={literal_pattern(folder)}" for folder in settled)
         return split_paths(self.git("ls-files", "-zo", *options, *skipped).stdout)
 
-    def _survey(self) -> Survey:
-        if not self.tree.is_dir():
-            raise self._vanished()
+    def _survey(self) -> Survey | None:
         if not self._index.exists():
             self._forget_paths()
-        return Survey(self.tree, self.folder / _SURVEY)
+        # If git ignores case and the disk does not, a folder's pattern could cover a new one too.
+        folds_case = self.repo.config.get("core.ignorecase", "false") != "false"
+        if sys.platform == "win32" or (folds_case and not (self.folder / "INDEX").exists()):
+            return None
+        return Survey(self.tree, self.folder / _SURVEY) if self.tree.is_dir() else None
 
     def _forget_paths(self) -> None:
         """Drop what holds only while the index has the same paths."""
