@@ -143,10 +143,10 @@ def _among(shell: Shell, untracked: Iterable[str]) -> list[str]:
     while waiting:
         path = waiting.pop()
         place = tree / path
-        if not place.is_dir() or files.is_link(place):
-            found.append(path)
-        elif path not in furnished and _is_watched(f"{path}/"):
-            with suppress(OSError):
+        with suppress(OSError):
+            if not place.is_dir() or files.is_link(place):
+                found.append(path)
+            elif path not in furnished and _is_watched(f"{path}/"):
                 waiting += (f"{path}/{child.name}" for child in place.iterdir())
     return [path for path in found if _is_loaded_or_report(path) and _is_watched(path)]
 

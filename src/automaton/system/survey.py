@@ -58,7 +58,7 @@ class Survey:
         while waiting:
             folder = waiting.pop()
             stamps[folder] = None
-            if folder in self._still:
+            if folder in self._still and folder not in littered:
                 stamps[folder] = self._known[folder]
                 waiting += inside[folder]
                 continue
