@@ -13,7 +13,6 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -147,20 +146,15 @@ def disk() -> None:
         sizes = {name: kilobytes(path) for name, path in places.items()}
         sizes["log"] -= sizes["logs"]
         print(f"kB after {total} iterations: {sizes}")
-    # The commits that landed, as if a colleague had pushed them: no audit ref, no tag.
-    by_hand = old.with_name("by-hand")
-    run(old, "git", "clone", "--no-local", "--no-tags", ".", by_hand)
-    run(by_hand, "git", "branch", "--no-track", loop.branch, f"origin/{loop.branch}")
-    run(by_hand, "git", "remote", "remove", "origin")
-    run(by_hand, "git", "gc")
-    for folder in (young, old, by_hand):
+    for folder in (young, old):
         run(folder, "git", "clone", "--bare", "--single-branch", ".", f"{folder}.git")
         run(folder, "git", "remote", "add", "origin", f"{folder}.git")
         run(folder, "git", "status")
     for verb in ("status", "branch", "fetch"):
-        for name, other in (("after 3", young), ("the same commits made by hand", by_hand)):
-            ours, theirs = (partial(run, folder, "git", verb) for folder in (old, other))
-            compare(f"git {verb} after 1,002 iterations / {name}", "1", ours, theirs, 400)
+        label = f"git {verb} after 1,002 iterations / after 3"
+        compare(
+            label, "1", lambda v=verb: run(old, "git", v), lambda v=verb: run(young, "git", v), 400
+        )
 
 
 def kilobytes(folder: Path) -> int:
