@@ -26,6 +26,22 @@ AUTOMATON = str(Path(sys.executable).with_name("automaton"))
 BARE = (sys.executable, "-c", "pass")
 TICK = (AUTOMATON, "--tick", "bench")
 Timed = Callable[[], float]
+# The least that reuses two checkouts: no sandbox, no prompt, no check and no record.
+PLUMBING = """
+set -e
+"$0" -c 'import click, filelock, msgspec, platformdirs, psutil, rich.console'
+export GIT_DIR="$PWD/.git"
+reset() {
+    mkdir -p "$1" && cd "$1" && export GIT_WORK_TREE="$1" GIT_INDEX_FILE="$1.index"
+    git read-tree --reset -u plumbing && git clean -qxdff
+}
+place=$PWD
+reset "$place.agent"
+echo $$ >value && git add -A
+commit=$(git -c user.name=B -c user.email=b@example.com commit-tree -m x "$(git write-tree)")
+git update-ref refs/heads/plumbing "$commit"
+reset "$place.judge"
+"""
 
 
 def run(folder: Path, *argv: object, stdin: bytes = b"") -> float:
@@ -99,8 +115,11 @@ def against_worktree(size: int) -> None:
         run(folder, "git", "worktree", "remove", "--force", folder.with_name("worktree"))
         return seconds
 
-    label = f"warm tick, 20,000 files of {size:,} bytes / git worktree add"
-    compare(label, "1", lambda: run(folder, *TICK), worktree, 14)
+    run(folder, "git", "branch", "plumbing")
+    shape = f"20,000 files of {size:,} bytes / git worktree add"
+    compare(f"warm tick, {shape}", "1", lambda: run(folder, *TICK), worktree, 14)
+    plumbing = ("sh", "-c", PLUMBING, sys.executable)
+    compare(f"bare plumbing, {shape}", "none", lambda: run(folder, *plumbing), worktree, 9)
 
 
 def large() -> None:
