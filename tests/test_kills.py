@@ -11,8 +11,8 @@ from contextlib import suppress
 import psutil
 import pytest
 
-from tests.promises import assert_whole, killed_at
-from tests.support import DECREMENT
+from tests.promises import assert_whole, killed_at, survivors
+from tests.support import DECREMENT, wait_for
 
 # Each change is another, so that none is turned away as a repeat of one that was rolled back.
 AGENT = f"{DECREMENT}; echo $AUTOMATON_ITERATION > tried"
@@ -105,6 +105,25 @@ def test_ticks_killed_at_random_instants(project, kills):
         seconds = time.monotonic() - started
         assert_counted(project)
     assert project.checkout() == before
+
+
+@pytest.mark.parametrize("guard_too", [False, True])
+def test_an_unconfined_agent_does_not_outlast_a_kill(project, tmp_path, guard_too):
+    began = tmp_path / "began"
+    project.loop(f"[ -e {began} ] || {{ : > {began}; sleep 600; }}; {AGENT}", sandbox__mode="off")
+    tick = project.start("--tick", "demo")
+    wait_for(began.exists)
+    if guard_too:
+        (guard,) = (c for c in psutil.Process(tick.pid).children() if "guard" in c.cmdline())
+        guard.kill()
+    tick.kill()
+    tick.communicate()
+    if guard_too:
+        assert survivors(project)
+    else:
+        wait_for(lambda: not survivors(project), seconds=30)
+    project.ends("landed")
+    assert_counted(project)
 
 
 def test_eight_ticks_at_once(project):

@@ -140,6 +140,19 @@ def test_no_agent_outlives_its_coordinator(project, tmp_path, ending):
 
 
 @pytest.mark.slow
+def test_no_unconfined_agent_outlives_its_worker(project, tmp_path):
+    with cluster(tmp_path, 1) as (address, (worker,)):
+        project.loop(
+            "sleep 7361", cluster={"address": address, "wait_seconds": 2}, sandbox__mode="off"
+        )
+        tick = project.start("--tick", "demo")
+        wait_for(lambda: agents_of(worker))
+        worker.kill()
+        tick.communicate(timeout=300)
+        wait_for(lambda: not processes_with("7361"), seconds=30)
+
+
+@pytest.mark.slow
 def test_a_cluster_without_workers_is_named(project, tmp_path):
     with cluster(tmp_path, 0) as (address, _):
         project.loop(cluster={"address": address, "wait_seconds": 2})

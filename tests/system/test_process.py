@@ -4,7 +4,7 @@ import pytest
 
 from automaton.errors import AutomatonError
 from automaton.system import process
-from automaton.system.scope import MARKER
+from automaton.system.survivors import MARKER
 from tests.support import processes_with, wait_for
 
 pytestmark = pytest.mark.quick

@@ -24,7 +24,8 @@ from automaton.loops.loop_json import load_definition
 from automaton.loops.records import Iteration
 from automaton.loops.state import load_state
 from automaton.system.files import Busy, locked
-from automaton.system.scope import end_survivors, request_stop
+from automaton.system.scope import request_stop
+from automaton.system.survivors import end_survivors
 from automaton.system.text import counted, duration
 
 TRACES, CRASHES = "service", "service crash"
@@ -255,5 +256,6 @@ class Supervisor:
                 raise AutomatonError(
                     f"{self.loop.name} already supervises a service.", "End that supervisor first."
                 ) from None
-            stack.enter_context(self.context.scope.active())
+            # A service costs no money, and is better up than down until the next supervisor comes.
+            stack.enter_context(self.context.scope.active(guarded=False))
             yield

@@ -17,7 +17,8 @@ from automaton.loops.state import State, editing_state
 from automaton.loops.templates import Template, complete, tailor
 from automaton.system import files
 from automaton.system.repo import Repo
-from automaton.system.scope import end_survivors, request_stop
+from automaton.system.scope import request_stop
+from automaton.system.survivors import end_survivors
 
 _STOP_SECONDS = 30
 

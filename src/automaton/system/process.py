@@ -9,10 +9,10 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO
+from typing import IO, Protocol
 
 from automaton.errors import AutomatonError
-from automaton.system.scope import MARKER, Scope
+from automaton.system.survivors import MARKER
 from automaton.system.text import duration, tail
 
 if sys.platform == "win32":
@@ -30,6 +30,16 @@ _MOST_LINES = 200_000
 _END_OF_FLOOD = 2**16
 _GRACE_SECONDS = 2.0
 _POLL_SECONDS = 0.1
+
+
+class Owner(Protocol):
+    """What a process needs of the `Scope` that it runs in."""
+
+    def check(self) -> None: ...
+
+    def adopt(self, pid: int) -> None: ...
+
+    def release(self, pid: int) -> None: ...
 
 
 @dataclass(frozen=True)
@@ -136,7 +146,7 @@ def run(
     env: Mapping[str, str] | None = None,
     stdin: bytes = b"",
     limit: int = OUTPUT_LIMIT,
-    scope: Scope | None = None,
+    scope: Owner | None = None,
     on_line: Callable[[str], None] | None = None,
     on_error_line: Callable[[str], None] | None = None,
     until: Callable[[], bool] | None = None,
@@ -184,8 +194,8 @@ def alongside(argv: Sequence[str], env: Mapping[str, str] | None = None) -> Iter
     try:
         yield
     finally:
-        child.popen.stdin.close()
-        child.end()
+        with child.popen.stdin:
+            child.end()
 
 
 def detach(argv: Sequence[str], output: Path | None = None) -> int:
@@ -225,7 +235,7 @@ def _feed(pipe: IO[bytes], content: bytes) -> None:
 
 
 def _wait(
-    child: _Child, timeout: float, scope: Scope | None, until: Callable[[], bool] | None
+    child: _Child, timeout: float, scope: Owner | None, until: Callable[[], bool] | None
 ) -> bool:
     """Wait until there is a reason to stop waiting, and say whether it was the timeout."""
     while not child.exited.wait(_POLL_SECONDS):

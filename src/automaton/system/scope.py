@@ -7,15 +7,13 @@ import sys
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from automaton.errors import Interrupted, OutOfTime
+from automaton.system import process, survivors
 
-MARKER = "AUTOMATON_TICK"
-_LEDGER = "children"
 _STOP = "stop"
-_START_TOLERANCE = 3.0
 
 
 class Scope:
@@ -48,14 +46,13 @@ class Scope:
             time.sleep(min(left, 0.1))
 
     def adopt(self, pid: int) -> None:
-        """Note a process group, for the next tick to end if this one is killed."""
+        """Note a process group, for the guard or the next tick to end if this one is killed."""
         self.started += 1
         if sys.platform == "win32":
             # The system itself ends a job object's processes when their owner dies.
             return
         self._unaccounted.add(pid)
-        with (self.folder / _LEDGER).open("a") as ledger:
-            ledger.write(f"{self.token} {pid} {time.time()}\n")
+        survivors.note_child(self.folder, self.token, pid)
 
     def release(self, pid: int) -> None:
         """Note that an adopted process has ended, and that nothing can have survived it."""
@@ -70,10 +67,29 @@ class Scope:
             self.deadline = outer
 
     @contextmanager
-    def active(self) -> Iterator["Scope"]:
-        """Turn signals into a request to stop, so that none arrives in the middle of a write."""
+    def active(self, guarded: bool = True) -> Iterator["Scope"]:
+        """Leave no process behind, from an earlier scope in the folder or from this one.
+
+        If this process is killed, a guard ends what it started. No sandbox makes that certain: even
+        bubblewrap outlives a parent that dies while it starts.
+        """
         (self.folder / _STOP).unlink(missing_ok=True)
-        end_survivors(self.folder)
+        survivors.end_survivors(self.folder)
+        with ExitStack() as stack:
+            stack.enter_context(self._catching_signals())
+            if guarded and sys.platform != "win32":
+                guard = survivors.guard_command(self.folder, self.token)
+                stack.enter_context(process.alongside(guard))
+            try:
+                yield self
+            finally:
+                if not self._unaccounted:
+                    survivors.forget_children(self.folder)
+                survivors.end_survivors(self.folder)
+
+    @contextmanager
+    def _catching_signals(self) -> Iterator[None]:
+        """Turn signals into a request to stop, so that none arrives in the middle of a write."""
         names = ("SIGINT", "SIGTERM", "SIGHUP")
         in_main = threading.current_thread() is threading.main_thread()
         numbers = [getattr(signal, name) for name in names if in_main and hasattr(signal, name)]
@@ -84,11 +100,8 @@ class Scope:
             if number == signal.SIGINT or signal.getsignal(number) is not signal.SIG_IGN
         }
         try:
-            yield self
+            yield
         finally:
-            if not self._unaccounted:
-                (self.folder / _LEDGER).unlink(missing_ok=True)
-            end_survivors(self.folder)
             for number, handler in before.items():
                 signal.signal(number, handler)
 
@@ -97,27 +110,3 @@ def request_stop(folder: Path) -> None:
     """Ask the scope that lives in `folder`, in whatever process, to stop."""
     folder.mkdir(parents=True, exist_ok=True)
     (folder / _STOP).touch()
-
-
-def end_survivors(folder: Path) -> None:
-    """Kill what a scope left running.
-
-    Ids get reused, so a process counts only if it started when the ledger says, or carries the
-    scope's marker, which also finds those that left their process group.
-    """
-    ledger = folder / _LEDGER
-    if not ledger.exists():
-        return
-    import psutil
-
-    entries = [line.split() for line in ledger.read_text().splitlines()]
-    tokens = {entry[0] for entry in entries if entry}
-    starts = {int(entry[1]): float(entry[2]) for entry in entries if len(entry) == 3}
-    for process in psutil.process_iter():
-        with suppress(psutil.Error, OSError):
-            age = starts.get(process.pid, math.inf) - process.create_time()
-            if abs(age) < _START_TOLERANCE or process.environ().get(MARKER) in tokens:
-                for member in (*process.children(recursive=True), process):
-                    with suppress(psutil.Error):
-                        member.kill()
-    ledger.unlink(missing_ok=True)

@@ -11,7 +11,8 @@ from automaton.system.environment import absolute, command_variables, windows_va
 from automaton.system.process import Result
 from automaton.system.sandbox.keystores import hidden_places
 from automaton.system.sandbox.policy import PRIVATE_TEMPORARY, Policy, Sandbox
-from automaton.system.scope import MARKER, Scope
+from automaton.system.scope import Scope
+from automaton.system.survivors import MARKER
 from automaton.system.workspace import Workspace
 
 _OWN_CODE = (Path(sys.prefix).resolve(), Path(__file__).resolve().parents[1])
