@@ -16,7 +16,7 @@ from automaton.system.sandbox.policy import Sandbox
 from automaton.system.scope import Scope
 from automaton.system.secrets import redact
 from automaton.system.text import one_line, tail
-from automaton.system.workspace import Scan
+from automaton.system.workspace import Scan, Workspace
 
 Say = Callable[[str], None]
 LOG_LIMIT = 256 * 1024
@@ -77,6 +77,9 @@ class Context:
     def circumstances(self) -> str:
         """What a cached finding about the loop's commands rests on."""
         return f"{self.digest} {self.sandbox.name}"
+
+    def workspace(self, slot: str) -> Workspace:
+        return Workspace(self.repo, self.loop.workspaces / slot)
 
     def say_running(self, step: str, command: str | None) -> None:
         """One line of progress. The plan and the logs have the whole command."""

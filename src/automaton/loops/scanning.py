@@ -5,7 +5,7 @@ from concurrent.futures import wait
 
 from automaton.loops.context import Context
 from automaton.system.threads import in_background
-from automaton.system.workspace import Scan, Workspace
+from automaton.system.workspace import Scan
 
 
 def scan_ahead(context: Context, slot: str, intact: bool = False) -> None:
@@ -15,7 +15,7 @@ def scan_ahead(context: Context, slot: str, intact: bool = False) -> None:
         return
     if slot in context.scans:
         wait([context.scans[slot][1]])
-    workspace = Workspace(context.repo, context.loop.workspaces / slot)
+    workspace = context.workspace(slot)
     scan = (lambda: Scan([], workspace.untracked())) if intact else workspace.scan
     context.scans[slot] = (context.scope.started, in_background(scan))
 

@@ -42,7 +42,7 @@ def agent_slot(number: int | str) -> str:
 def prepare(context: Context, slot: str, commit: str, head: str | None = None) -> Shell:
     """A clean checkout of `commit` in the workspace `slot`, plus the project's environment."""
     settings, project = context.definition, context.repo.root
-    workspace = Workspace(context.repo, context.loop.workspaces / slot)
+    workspace = context.workspace(slot)
     record = _reusable_setup(context, workspace, commit)
     workspace.reset(commit, record.made if record else (), head, take_scan(context, slot))
     lent = _lend(context, workspace, slot)
