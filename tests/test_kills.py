@@ -113,11 +113,13 @@ def test_an_unconfined_agent_does_not_outlast_a_kill(project, tmp_path, guard_to
     project.loop(f"[ -e {began} ] || {{ : > {began}; sleep 600; }}; {AGENT}", sandbox__mode="off")
     tick = project.start("--tick", "demo")
     wait_for(began.exists)
+    assert project.json("--status")["loops"][0]["working_on"] == 1
     if guard_too:
         (guard,) = (c for c in psutil.Process(tick.pid).children() if "guard" in c.cmdline())
         guard.kill()
     tick.kill()
     tick.communicate()
+    assert "Iteration 1 was cut off" in project.run("--status").stdout
     if guard_too:
         assert survivors(project)
     else:

@@ -33,7 +33,7 @@ def tick(loop: Loop, trigger: Trigger = "manual", say: Say = lambda _: None) -> 
 @contextmanager
 def holding(loop: Loop, wait: float = 0) -> Iterator[Scope]:
     """Be the only one at work on the loop, with whatever a killed tick left cleared up."""
-    with loop.locked(wait), awake(), Scope(loop.private).active() as scope:
+    with loop.locked(wait), loop.at_work(), awake(), Scope(loop.private).active() as scope:
         journal.recover(loop, load_definition(loop))
         try:
             yield scope

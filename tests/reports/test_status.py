@@ -144,12 +144,11 @@ def test_a_damaged_file_is_no_crash(project, name, damage):
 
 
 def test_a_tick_at_work_is_told_from_one_that_was_cut_off(project):
-    story = Story(project, limits__iteration_seconds=9 * 3600)
+    story = Story(project)
     with editing_state(story.loop) as state:
         state.in_flight = Iteration(iteration=1, outcome="interrupted", started=story.started)
-    assert "iteration 1, for 8 h" in story.say("--status")
-
-    story.say("--configure-loop", "--trust", "--skip-checks", "--set", "limits.iteration_seconds=9")
+    with story.loop.at_work():
+        assert "iteration 1, for 8 h" in story.say("--status")
     assert "Iteration 1 was cut off" in story.say("--status")
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from automaton import paths
 from automaton.errors import AutomatonError
-from automaton.system.files import Busy, locked
+from automaton.system.files import Busy, is_held, locked
 from automaton.system.text import fingerprint
 
 # It has to work as a folder, a branch and a scheduler's unit, on every system.
@@ -79,6 +79,13 @@ class Loop:
             f"or end it with {self.command('stop-loop')}.",
         )
         return locked(self.private / "tick.lock", wait, busy)
+
+    def at_work(self) -> AbstractContextManager[None]:
+        """A second lock, for onlookers to try. A try of the first could make a tick skip."""
+        return locked(self.private / "work.lock")
+
+    def is_at_work(self) -> bool:
+        return is_held(self.private / "work.lock")
 
     def command(self, verb: str, *arguments: object) -> str:
         """What the user types for `verb` on this loop, quoted for use in a message."""

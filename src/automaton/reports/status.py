@@ -18,9 +18,7 @@ from automaton.loops.state import State, load_state
 from automaton.loops.trust import is_trusted
 from automaton.loops.waiting import count_unmerged
 from automaton.loops.watching import Watching, watch_file
-from automaton.loops.wording import (
-    count_outcomes,
-)
+from automaton.loops.wording import count_outcomes
 from automaton.schedulers.cadence import next_firing
 from automaton.schedulers.standing import overdue, scheduled, scheduled_trouble
 from automaton.system.text import duration, listing, one_line
@@ -87,9 +85,10 @@ def _standing(
     if not is_trusted(loop, definition):
         status.needs.append(f"Approve its definition: {loop.command('trust-loop')}.")
     if (draft := state.in_flight) and draft.started:
-        if now - draft.started.timestamp() <= definition.limits.iteration_seconds + 60:
+        if loop.is_at_work():
             status.working_on, status.working_since = draft.iteration, draft.started
-        else:
+        # Its tick may have ended well since the state was read.
+        elif load_state(loop).in_flight == draft:
             status.needs.append(
                 f"Iteration {draft.iteration} was cut off. "
                 f"The next tick clears up after it: {loop.command('tick')}."

@@ -14,6 +14,6 @@ from automaton.loops.tasks import drop_task
 def command(loop: Loop, number: int, as_json: bool) -> None:
     """Take a task off a loop's queue."""
     task = drop_task(loop, number, "You dropped it.")
-    if (draft := load_state(loop).in_flight) and draft.task == number:
+    if (draft := load_state(loop).in_flight) and draft.task == number and loop.is_at_work():
         warn(f"Warning: an iteration is at work on it. End that with {loop.command('stop-loop')}.")
     report(as_json, task, f"Dropped task {number} of {loop.name}.")

@@ -78,8 +78,8 @@ def report(key: str) -> str:
 def iteration(key: str, number: int) -> str:
     found = _find(key)
     draft = load_state(found).in_flight
-    working = draft if draft and draft.iteration == number else None
-    entry, names = working or find_iteration(found, number), log_names(found, number)
+    entry = draft if draft and draft.iteration == number else find_iteration(found, number)
+    names = log_names(found, number)
     lines = diff_of(found, entry).split("\n")[:-1]
     if len(lines) > _DIFF_LINES:
         lines[_DIFF_LINES:] = [f"... The rest is in {found.command('show', number)}."]
@@ -91,7 +91,7 @@ def iteration(key: str, number: int) -> str:
         key=key,
         name=found.name,
         entry=entry,
-        working=working,
+        working=entry is draft and found.is_at_work(),
         facts=iteration_facts(entry),
         account=entry.summary.partition("\n")[2].strip(),
         candidates=candidate_lines(entry),
