@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from contextlib import suppress
 
 import psutil
 
@@ -40,6 +41,15 @@ def killed_at(project, step, *arguments):
     return result.returncode == -9
 
 
+def kill_with_children(pid):
+    """As when the machine runs out of memory: git dies too, in the middle of its work."""
+    with suppress(psutil.NoSuchProcess):
+        (leader := psutil.Process(pid)).suspend()
+        for child in leader.children(recursive=True):
+            with suppress(psutil.NoSuchProcess):
+                child.kill()
+
+
 def survivors(project):
     """The processes that work in the project, or in one of its workspaces."""
     places = (str(project.path), str(Loop("demo", project.path).workspaces))
@@ -61,6 +71,12 @@ def assert_whole(project):
     assert project.git("fsck", "--full", "--no-dangling") == ""
     assert not survivors(project)
     return entries
+
+
+def assert_counted(project):
+    """Every landing that stands is taken off a `value` of 1000, exactly once."""
+    standing = sum(entry.outcome == "landed" for entry in assert_whole(project))
+    assert int(project.landed("value")) == 1000 - standing
 
 
 def _log(project, option):

@@ -137,7 +137,7 @@ class Project:
     def ends(self, outcome, reason=None, name="demo", **options):
         """Tick, insist on how it ends, and return its record."""
         record = self.tick(name, **options)
-        assert (record["outcome"], record["reason"]) == (outcome, reason), record
+        assert (record.get("outcome"), record.get("reason")) == (outcome, reason), record
         return record
 
     def status(self, name="demo"):

@@ -59,6 +59,11 @@ def test_state_from_a_newer_release_is_left_alone(working):
     assert state.read_text() == newer
 
 
+def test_a_torn_list_of_processes(working):
+    (Loop("demo", working.path).private / "children").write_bytes(b"\xff\nabc 12 17\0\0\0")
+    working.ends("landed")
+
+
 def test_stale_git_locks(working):
     workspaces = Loop("demo", working.path).workspaces
     own = ["refs/heads/automaton/demo.lock", "refs/automaton/demo/2.1.lock"]

@@ -6,12 +6,11 @@ import random
 import subprocess
 import threading
 import time
-from contextlib import suppress
 
 import psutil
 import pytest
 
-from tests.promises import assert_whole, killed_at, survivors
+from tests.promises import assert_counted, kill_with_children, killed_at, survivors
 from tests.support import DECREMENT, wait_for
 
 # Each change is another, so that none is turned away as a repeat of one that was rolled back.
@@ -23,12 +22,6 @@ STRIDES = [4, pytest.param(1, marks=pytest.mark.slow)]
 def project(project):
     project.commit({"value": "1000\n"})
     return project
-
-
-def assert_counted(project):
-    """Every landing that stands is in the value, exactly once."""
-    standing = sum(entry.outcome == "landed" for entry in assert_whole(project))
-    assert int(project.landed("value")) == 1000 - standing
 
 
 @pytest.mark.parametrize("stride", STRIDES)
@@ -75,15 +68,6 @@ def test_an_apply_killed_at_each_durable_step(project, stride):
             break
         assert project.git("status", "--porcelain") == ""
     assert (project.path / "value").read_text().strip() == project.landed("value")
-
-
-def kill_with_children(pid):
-    """As when the machine runs out of memory: git dies too, in the middle of its work."""
-    with suppress(psutil.NoSuchProcess):
-        (leader := psutil.Process(pid)).suspend()
-        for child in leader.children(recursive=True):
-            with suppress(psutil.NoSuchProcess):
-                child.kill()
 
 
 @pytest.mark.parametrize("kills", [5, pytest.param(200, marks=pytest.mark.slow)])

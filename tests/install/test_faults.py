@@ -11,6 +11,8 @@ from contextlib import suppress
 import psutil
 import pytest
 
+from automaton import __version__
+from tests.disk import on_a_disk
 from tests.support import ROOT, needs_root
 
 OFFLINE = {"UV_OFFLINE": "1", "UV_NO_CACHE": "1"}
@@ -23,7 +25,7 @@ def timed(action):
 
 
 def kill_after(argv, seconds):
-    """As a power cut would: the process and all below it, with no chance to clean up."""
+    """The process and all below it, with no chance to clean up."""
     process = psutil.Popen(list(map(str, argv)), stdin=subprocess.DEVNULL)
     with suppress(psutil.TimeoutExpired):
         process.wait(seconds)
@@ -71,6 +73,19 @@ def test_an_update_that_is_killed(installer):
             == f"{commit}\n"
         )
         assert is_complete(installer)
+
+
+@pytest.mark.slow
+def test_a_power_cut_after_an_install_and_after_an_update(installer, home, tmp_path):
+    with on_a_disk(home, tmp_path) as disk:
+        installer.install("--no-loop")
+        disk.blink()
+        assert __version__ in installer.run("--version").stdout
+        installer.publish("9.1")
+        installer.run("--update")
+        disk.blink()
+        assert "9.1" in installer.run("--version").stdout
+        assert installer.shell("git", "-C", installer.clone, "status", "-s").stdout == ""
 
 
 @pytest.mark.slow

@@ -7,6 +7,7 @@ from automaton.errors import AutomatonError
 from automaton.loops.context import Context
 from automaton.loops.records import Skip
 from automaton.loops.state import editing_state, load_state
+from automaton.system import files
 from automaton.system.git import run_git
 from automaton.system.repo import Repo
 from automaton.system.text import listing, tail
@@ -119,8 +120,12 @@ def advance_base(context: Context, commit: str) -> str | None:
     if Repo(worktree, repo.git_dir).current_branch() != context.base:
         return f"A rebase or a bisection of {context.base} is under way in {worktree}."
     options = ("--ff-only", "--no-autostash", "--no-overwrite-ignore", "--no-squash")
-    merged = run_git(worktree, "merge", *options, commit, env=repo.identity, check=False)
-    return None if merged.ok else tail(merged.err, 600)
+    merge = ("-c", "core.fsync=all", "merge", *options, commit)
+    if not (merged := run_git(worktree, *merge, env=repo.identity, check=False)).ok:
+        return tail(merged.err, 600)
+    files.flush(*(worktree / c.path for c in repo.changes(base, commit) if c.status != "D"))
+    repo.flush_ref(f"refs/heads/{context.base}")
+    return None
 
 
 def merge_into_base(context: Context, commit: str) -> None:

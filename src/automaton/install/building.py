@@ -28,6 +28,7 @@ def build(installation: Installation, commit: str, extras: Sequence[str], say: S
         (folder / "start.py").write_bytes(start.stdout)
         say("Testing it")
         installation.run(release, "automaton.install.smoke")
+        files.flush_all()
         release.complete()
     except BaseException:
         files.remove(folder)

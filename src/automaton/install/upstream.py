@@ -54,4 +54,5 @@ def advance_checkout(installation: Installation, repo: Repo, commit: str, say: S
         merge = ("merge", "--quiet", "--ff-only", "--no-autostash", commit)
         if not (merged := run_git(repo.root, *merge, env=repo.identity, check=False)).ok:
             say(f"Warning: your edits keep {repo.root} behind the release:\n{tail(merged.err)}")
+        files.flush_all()
     marker.unlink(missing_ok=True)

@@ -108,7 +108,7 @@ def _put_back(source: Path, place: Path) -> None:
     place.parent.mkdir(parents=True, exist_ok=True)
     draft = place.with_name(f".{place.name}.restoring")
     shutil.copyfile(source, draft)
-    draft.replace(place)
+    files.put_in_place(draft, place)
 
 
 def _add(loop: Loop, repo: Repo, patterns: list[str], known: Shelf) -> Snapshot | None:
@@ -131,7 +131,7 @@ def _keep(loop: Loop, source: Path) -> str:
     shutil.copyfile(source, draft)
     with draft.open("rb") as file:
         digest = hashlib.file_digest(file, "sha256").hexdigest()
-    draft.replace(content(loop, digest))
+    files.put_in_place(draft, content(loop, digest))
     return digest
 
 

@@ -42,6 +42,7 @@ def create_loop(
         if template:
             beside = shutil.ignore_patterns(".*", "iterations", "tasks.json*", "loop.json")
             shutil.copytree(template.folder, draft, dirs_exist_ok=True, ignore=beside)
+            files.flush(*draft.rglob("*"))
         store.write(draft / ".state.loop", State())
         (draft / ".state.log").touch()
         if not loop.folder.exists():

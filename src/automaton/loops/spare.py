@@ -6,6 +6,7 @@ from pathlib import Path
 
 from automaton.errors import AutomatonError
 from automaton.loops.loop import Loop
+from automaton.system import files
 
 _NOT_KEPT = shutil.ignore_patterns("iterations", "*.lock", "*.tmp")
 
@@ -38,7 +39,7 @@ def hide(loop: Loop) -> None:
     loop.folder.parent.mkdir(parents=True, exist_ok=True)
     top = loop.project / loop.folder.relative_to(loop.project).parts[0]
     if not (top / ".gitignore").exists():
-        (top / ".gitignore").write_text("*\n")
+        files.write_atomic(top / ".gitignore", b"*\n", mode=0o644)
 
 
 def missing(loop: Loop) -> AutomatonError:

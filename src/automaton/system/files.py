@@ -28,12 +28,37 @@ def write_atomic(path: Path, content: bytes, mode: int = 0o600) -> None:
     try:
         with os.fdopen(handle, "wb") as file:
             file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
         draft.chmod(mode)
-        _patiently(lambda: draft.replace(path))
+        put_in_place(draft, path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def put_in_place(draft: Path, path: Path) -> None:
+    """Rename a finished file, so that a power cut leaves `path` either as it was or whole."""
+    with draft.open("r+b") as file:
+        os.fsync(file.fileno())
+    _patiently(lambda: draft.replace(path))
+    flush(path.parent)
+
+
+def flush(*paths: Path) -> None:
+    """Have files, and folders' lists of names, reach the disk, where the system allows that."""
+    # Windows flushes only what is open for writing, and so no folder.
+    mode = os.O_RDWR if sys.platform == "win32" else os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
+    for path in paths:
+        with suppress(OSError):
+            handle = os.open(path, mode)
+            try:
+                os.fsync(handle)
+            finally:
+                os.close(handle)
+
+
+def flush_all() -> None:
+    """For thousands of files at once. Windows has no such call."""
+    if sys.platform != "win32":
+        os.sync()
 
 
 def _patiently(change: Callable[[], object]) -> None:

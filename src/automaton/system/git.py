@@ -33,6 +33,8 @@ _OVERRIDES = (
 )
 OWN_INDEX = tuple(word for setting in _OVERRIDES for word in ("-c", setting))
 """Options for git when it works on an index of Automaton's own."""
+# By default git flushes neither a loose object nor a ref, and a power cut leaves them empty.
+_DURABLE = "core.fsync=objects,reference"
 _DIVERSIONS: dict[Path, dict[str, str]] = {}
 
 
@@ -62,7 +64,7 @@ def run_git(
     }
     environment |= {"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0", "LANGUAGE": "en"}
     result = process.run(
-        ["git", "-c", "gc.auto=0", "-c", "maintenance.auto=false", *arguments],
+        ["git", "-c", "gc.auto=0", "-c", "maintenance.auto=false", "-c", _DURABLE, *arguments],
         cwd=folder,
         env={**environment, **_DIVERSIONS.get(folder, {}), **(env or {})},
         stdin=stdin,

@@ -10,6 +10,7 @@ from functools import cached_property, partial
 from pathlib import Path
 
 from automaton.errors import AutomatonError
+from automaton.system import files
 from automaton.system.git import OWN_INDEX, explained, join_paths, run_git, split_paths
 from automaton.system.process import Result
 from automaton.system.text import tail
@@ -225,7 +226,12 @@ class Repo:
     def move_ref(self, ref: str, old: str | None, commit: str, new: str) -> None:
         """`new` is the commit that brings new files, which `commit` is or holds."""
         run_git(self.root, "update-ref", ref, commit, env=self.identity)
+        self.flush_ref(ref)
         self._require_whole(ref, old, commit, new)
+
+    def flush_ref(self, ref: str) -> None:
+        """git flushes a ref before it renames it, and btrfs can lose that rename in a power cut."""
+        files.flush(self.git_dir / ref, (self.git_dir / ref).parent)
 
     def await_gc(self) -> None:
         """Let a running `git gc` end. With `--prune=now` it deletes what has no ref yet."""
@@ -251,19 +257,14 @@ class Repo:
 
     def swap(self, branch: str, old: str | None, new: str, why: str) -> bool:
         """Move `branch` to `new` only if it is still at `old` (None: if it does not exist)."""
-        arguments = (
-            "update-ref",
-            "-m",
-            f"automaton: {why}",
-            f"refs/heads/{branch}",
-            new,
-            old or "",
-        )
+        ref = f"refs/heads/{branch}"
+        arguments = ("update-ref", "-m", f"automaton: {why}", ref, new, old or "")
         result = run_git(self.root, *arguments, env=self.identity, check=False)
         if not result.ok and self.tip(branch) == old:
             raise explained(self.root, result)
         if result.ok:
-            self._require_whole(f"refs/heads/{branch}", old, new, new)
+            self.flush_ref(ref)
+            self._require_whole(ref, old, new, new)
         return result.ok
 
     def merge(self, ours: str, theirs: str) -> tuple[str, list[str]]:

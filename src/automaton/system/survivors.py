@@ -4,6 +4,7 @@ A scope's guard runs this file by its path, so it imports nothing of the package
 """
 
 import math
+import re
 import sys
 import time
 from contextlib import suppress
@@ -11,6 +12,8 @@ from pathlib import Path
 
 MARKER = "AUTOMATON_TICK"
 _LEDGER = "children"
+_LINE = re.compile(rb"(\w+) (\d+) (\d+\.\d+)\n")
+_Entry = tuple[str, int, float]
 _START_TOLERANCE = 3.0
 
 
@@ -26,7 +29,7 @@ def forget_children(folder: Path) -> None:
 def end_survivors(folder: Path) -> None:
     """Kill what any scope in `folder` left running."""
     if entries := _entries(folder):
-        _end({entry[0] for entry in entries}, entries)
+        _end({token for token, _, _ in entries}, entries)
     forget_children(folder)
 
 
@@ -39,23 +42,23 @@ def guard_command(folder: Path, token: str) -> list[str]:
     return ["/bin/sh", "-c", 'cd /; read -r line; exec "$@"', "guard", *sweep]
 
 
-def _entries(folder: Path) -> list[list[str]]:
+def _entries(folder: Path) -> list[_Entry]:
+    """A line that a crash has torn is passed over."""
     try:
-        lines = (folder / _LEDGER).read_text().splitlines()
+        lines = _LINE.findall((folder / _LEDGER).read_bytes())
     except FileNotFoundError:
         return []
-    return [entry for entry in map(str.split, lines) if entry]
+    return [(token.decode(), int(pid), float(started)) for token, pid, started in lines]
 
 
-def _end(tokens: set[str], entries: list[list[str]]) -> None:
+def _end(tokens: set[str], entries: list[_Entry]) -> None:
     """Ids get reused, so a process counts only if it started when the ledger says.
 
     One that carries a token counts too, which finds those that left their group or were not noted.
     """
     import psutil
 
-    whole = (entry for entry in entries if len(entry) == 3)
-    starts = {int(pid): float(at) for token, pid, at in whole if token in tokens}
+    starts = {pid: started for token, pid, started in entries if token in tokens}
     killed: set[psutil.Process] = set()
     while True:
         found: set[psutil.Process] = set()
