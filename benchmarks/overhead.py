@@ -13,6 +13,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -152,9 +153,10 @@ def history() -> None:
 def disk() -> None:
     # Every other candidate is rejected, and so is reachable only from its audit ref.
     agent = "echo $(($(cat value) + AUTOMATON_ITERATION % 2 * 2 - 1)) > value"
-    young, old = project(200, agent), project(200, agent)
+    young, older, old = (project(200, agent) for _ in range(3))
     loop = Loop("bench", old)
-    # It ends between two packings.
+    # Both end between two packings.
+    run(older, AUTOMATON, "--run", "bench", "--iterations", 99)
     for total, more in ((500, 497), (1002, 502)):
         run(old, AUTOMATON, "--run", "bench", "--iterations", more)
         places = {
@@ -165,15 +167,16 @@ def disk() -> None:
         sizes = {name: kilobytes(path) for name, path in places.items()}
         sizes["log"] -= sizes["logs"]
         print(f"kB after {total} iterations: {sizes}")
-    for folder in (young, old):
-        run(folder, "git", "clone", "--bare", "--single-branch", ".", f"{folder}.git")
+    for folder in (young, older, old):
+        # The remotes have to be alike, so they get none of the loop's tags and objects.
+        only_main = ("--single-branch", "--no-tags", "--no-local")
+        run(folder, "git", "clone", "--bare", *only_main, ".", f"{folder}.git")
         run(folder, "git", "remote", "add", "origin", f"{folder}.git")
         run(folder, "git", "status")
     for verb in ("status", "branch", "fetch"):
-        label = f"git {verb} after 1,002 iterations / after 3"
-        compare(
-            label, "1", lambda v=verb: run(old, "git", v), lambda v=verb: run(young, "git", v), 400
-        )
+        for age, other in ((3, young), (102, older)):
+            label = f"git {verb} after 1,002 iterations / after {age}"
+            compare(label, "1", *(partial(run, side, "git", verb) for side in (old, other)), 600)
 
 
 def kilobytes(folder: Path) -> int:
