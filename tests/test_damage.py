@@ -12,7 +12,7 @@ from automaton.loops.loop import Loop
 from automaton.loops.state import editing_state
 from automaton.schedulers.stub import stub_file
 from automaton.system.repo import Change, Repo
-from tests.promises import assert_whole
+from tests.promises import assert_whole, killed_at
 from tests.support import AUTOMATON, DECREMENT, automaton, needs_root, processes_with, wait_for
 
 
@@ -64,13 +64,41 @@ def test_a_torn_list_of_processes(working):
     working.ends("landed")
 
 
+def has_reftable(project):
+    return (project.path / ".git/reftable").is_dir()
+
+
 def test_stale_git_locks(working):
     workspaces = Loop("demo", working.path).workspaces
     own = ["refs/heads/automaton/demo.lock", "refs/automaton/demo/2.1.lock"]
+    own = [] if has_reftable(working) else own
     for lock in (*own, "index.lock", *(slot / "index.lock" for slot in workspaces.iterdir())):
         (working.path / ".git" / lock).touch()
     working.ends("landed")
     assert (working.path / ".git/index.lock").exists()
+
+
+def test_a_lock_on_all_refs_is_removed_only_after_a_kill(working):
+    name = "reftable/tables.list.lock" if has_reftable(working) else "packed-refs.lock"
+    lock = working.path / ".git" / name
+    assert killed_at(working, 4, "--tick", "demo")
+    lock.touch()
+    working.ends("landed")
+    assert not lock.exists()
+
+    lock.touch()
+    working.tick()
+    assert lock.exists()
+
+
+def test_a_locked_reftable_is_named_before_an_agent_is_called(working):
+    (lock := working.path / ".git/reftable/tables.list.lock").parent.mkdir(exist_ok=True)
+    lock.touch()
+    record = working.ends("failed", "setup")
+    assert f"rm {lock}" in record["detail"]
+    assert not record["candidates"]
+    lock.unlink()
+    working.ends("landed")
 
 
 def test_a_cache_that_is_deleted_during_a_tick(project, tmp_path, home):

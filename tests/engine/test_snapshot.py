@@ -96,7 +96,7 @@ def test_a_key_or_a_huge_file_never_enters_the_repository(project, writes, reaso
     assert "bad" in record["detail"]
     assert project.files(record["commit"]) == ["notes", "value"]
     blob = record["summary"].split()[0]
-    assert len(blob) == 40
+    assert len(blob) in (40, 64)
     assert project.git("cat-file", "-t", blob, check=False) == ""
 
 

@@ -124,7 +124,7 @@ def advance_base(context: Context, commit: str) -> str | None:
     if not (merged := run_git(worktree, *merge, env=repo.identity, check=False)).ok:
         return tail(merged.err, 600)
     files.flush(*(worktree / c.path for c in repo.changes(base, commit) if c.status != "D"))
-    repo.flush_ref(f"refs/heads/{context.base}")
+    repo.flush_refs(f"refs/heads/{context.base}")
     return None
 
 

@@ -10,8 +10,9 @@ from automaton.engine.landing import (
     seal_evidence,
 )
 from automaton.engine.remeasure import remeasure
+from automaton.engine.stale_locks import clear_stale_locks
 from automaton.engine.tournament import compete
-from automaton.engine.upkeep import clear_stale_locks, pack
+from automaton.engine.upkeep import pack
 from automaton.engine.work import choose_task, require_room
 from automaton.errors import AutomatonError, Interrupted, OutOfTime
 from automaton.judge.baseline import establish

@@ -135,7 +135,9 @@ class Repo:
         """Only that branch, and never by force."""
         only = ("--no-follow-tags", "--recurse-submodules=no", "--porcelain")
         arguments = ("push", *only, *options, remote, f"{commit}:refs/heads/{branch}")
-        return run_git(self.root, *arguments, check=False, timeout=_PUSH_SECONDS)
+        result = run_git(self.root, *arguments, check=False, timeout=_PUSH_SECONDS)
+        self.flush_refs()
+        return result
 
     def current_branch(self) -> str | None:
         ref = self.git("symbolic-ref", "-q", "HEAD", check=False).out.strip()
@@ -226,12 +228,17 @@ class Repo:
     def move_ref(self, ref: str, old: str | None, commit: str, new: str) -> None:
         """`new` is the commit that brings new files, which `commit` is or holds."""
         run_git(self.root, "update-ref", ref, commit, env=self.identity)
-        self.flush_ref(ref)
+        self.flush_refs(ref)
         self._require_whole(ref, old, commit, new)
 
-    def flush_ref(self, ref: str) -> None:
-        """git flushes a ref before it renames it, and btrfs can lose that rename in a power cut."""
-        files.flush(self.git_dir / ref, (self.git_dir / ref).parent)
+    def flush_refs(self, *refs: str) -> None:
+        """Call it after any write of refs: git's own flushing leaves gaps for a power cut.
+
+        btrfs can lose a ref's rename, and one reftable that is cut short hides every branch.
+        """
+        loose = [self.git_dir / name for name in refs]
+        for path in (*loose, *self.git_dir.glob("reftable/*")):
+            files.flush(path, path.parent)
 
     def await_gc(self) -> None:
         """Let a running `git gc` end. With `--prune=now` it deletes what has no ref yet."""
@@ -250,6 +257,7 @@ class Repo:
         blobs = [blob for _, mode, _, blob, *_ in entries if mode != _SUBMODULE]
         if not listed.ok or self.absent([commit, *blobs]):
             self.git("update-ref", *([ref, old] if old else ["-d", ref]))
+            self.flush_refs(ref)
             raise AutomatonError(
                 "A `git gc --prune=now` deleted a commit while it was being made.",
                 "The repository is whole, and the next tick tries again.",
@@ -263,7 +271,7 @@ class Repo:
         if not result.ok and self.tip(branch) == old:
             raise explained(self.root, result)
         if result.ok:
-            self.flush_ref(ref)
+            self.flush_refs(ref)
             self._require_whole(ref, old, new, new)
         return result.ok
 

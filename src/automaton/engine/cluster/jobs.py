@@ -109,6 +109,7 @@ def pack(repo: Repo, objects: Sequence[str], known: Sequence[str]) -> bytes:
             return Path(folder, "bundle").read_bytes()
     finally:
         repo.git("update-ref", "--stdin", stdin="".join(f"delete {ref}\n" for ref in refs).encode())
+        repo.flush_refs()
 
 
 def unpack(repo: Repo, bundle: bytes, check: bool = True) -> None:
@@ -120,3 +121,4 @@ def unpack(repo: Repo, bundle: bytes, check: bool = True) -> None:
 def update_refs(repo: Repo, refs: dict[str, str]) -> None:
     lines = "".join(f"update {ref} {name}\n" for ref, name in refs.items())
     repo.git("update-ref", "--stdin", stdin=lines.encode())
+    repo.flush_refs()
