@@ -78,6 +78,13 @@ def test_stale_git_locks(working):
     assert (working.path / ".git/index.lock").exists()
 
 
+def test_a_stale_lock_does_not_hold_up_a_rollback(working):
+    if not has_reftable(working):
+        (working.path / ".git/refs/heads/automaton/demo.lock").touch()
+    working.run("--rollback", "demo")
+    assert outcomes(working) == ["rolled-back"]
+
+
 def test_a_lock_on_all_refs_is_removed_only_after_a_kill(working):
     name = "reftable/tables.list.lock" if has_reftable(working) else "packed-refs.lock"
     lock = working.path / ".git" / name

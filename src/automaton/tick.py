@@ -8,6 +8,7 @@ from automaton import paths
 from automaton.engine import journal
 from automaton.engine.admission import LOCKED, enter, plan_next
 from automaton.engine.iteration import iterate
+from automaton.engine.stale_locks import clear_stale_locks
 from automaton.healing.tending import after_iteration, before_iteration
 from automaton.loops.context import Say
 from automaton.loops.due import Trigger
@@ -35,6 +36,7 @@ def holding(loop: Loop, wait: float = 0) -> Iterator[Scope]:
     """Be the only one at work on the loop, with whatever a killed tick left cleared up."""
     with loop.locked(wait), loop.at_work(), awake(), Scope(loop.private).active() as scope:
         journal.recover(loop, load_definition(loop))
+        clear_stale_locks(loop, scope)
         try:
             yield scope
         finally:

@@ -10,7 +10,7 @@ from automaton.engine.landing import (
     seal_evidence,
 )
 from automaton.engine.remeasure import remeasure
-from automaton.engine.stale_locks import clear_stale_locks
+from automaton.engine.stale_locks import refuse_locked_refs
 from automaton.engine.tournament import compete
 from automaton.engine.upkeep import pack
 from automaton.engine.work import choose_task, require_room
@@ -65,7 +65,7 @@ def _brief(context: Context) -> Brief:
     if most is not None and load_state(context.loop).last_iteration >= most:
         raise Skip("budget", f"The loop has had its {most} iterations (limits.iterations).")
     refuse_checked_out(context)
-    clear_stale_locks(context)
+    refuse_locked_refs(context)
     commit = follow_base(context)
     task = choose_task(context)
     require_agent(context)

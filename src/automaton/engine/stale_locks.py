@@ -8,41 +8,47 @@ from pathlib import Path
 from automaton.errors import AutomatonError
 from automaton.loops.context import Context
 from automaton.loops.log import history
+from automaton.loops.loop import Loop
+from automaton.system.scope import Scope
 
 _PATIENCE_SECONDS = 3
 _REFTABLE = "reftable/tables.list.lock"
 _SHARED = ("packed-refs.lock", "packed-refs.new", _REFTABLE)
 
 
-def clear_stale_locks(context: Context) -> None:
-    """Remove those that are the loop's. One of the user's that blocks every ref is an error."""
-    loop, git_dir = context.loop, context.repo.git_dir
+def clear_stale_locks(loop: Loop, scope: Scope) -> None:
+    """Remove those that are the loop's."""
+    git_dir = loop.git_folder()
     ours = [
         git_dir / f"refs/heads/{loop.branch}.lock",
         *(git_dir / loop.audit_refs).glob("*.lock"),
-        *(git_dir / name for name in _SHARED if _left_by_a_kill(context, git_dir / name)),
+        *(git_dir / name for name in _SHARED if _left_by_a_kill(loop, git_dir / name)),
     ]
-    for lock in _staying(context, ours):
+    for lock in _staying(scope, ours):
         lock.unlink(missing_ok=True)
-    for lock in _staying(context, [git_dir / _REFTABLE]):
+
+
+def refuse_locked_refs(context: Context) -> None:
+    """git would fail only after the agent was paid, and would not name the file."""
+    for lock in _staying(context.scope, [context.repo.git_dir / _REFTABLE]):
         raise AutomatonError(
             f"No ref can be written while {lock} is there.",
             f"If no git is at work in the project, remove it: `rm {shlex.quote(str(lock))}`.",
         )
 
 
-def _left_by_a_kill(context: Context, lock: Path) -> bool:
+def _left_by_a_kill(loop: Loop, lock: Path) -> bool:
     """A lock on all refs names no owner, so it is ours only if made after a killed try began."""
     with suppress(FileNotFoundError):
         made = lock.stat().st_mtime
-        for last in history(context.loop, last=1):
+        for last in history(loop, last=1):
             if last.outcome == "interrupted" and last.started:
                 return made >= last.started.timestamp()
     return False
 
 
-def _staying(context: Context, locks: list[Path]) -> list[Path]:
+def _staying(scope: Scope, locks: list[Path]) -> list[Path]:
     deadline = time.monotonic() + _PATIENCE_SECONDS
     while (locks := [lock for lock in locks if lock.exists()]) and time.monotonic() < deadline:
-        context.scope.sleep(0.1)
+        scope.sleep(0.1)
     return locks

@@ -1,5 +1,6 @@
 """A loop's identity, and the places that follow from it."""
 
+import os
 import re
 import shlex
 from contextlib import AbstractContextManager
@@ -70,6 +71,15 @@ class Loop:
 
     def logs(self, iteration: int | str) -> Path:
         return self.folder / "iterations" / str(iteration)
+
+    def git_folder(self) -> Path:
+        """Where the refs are, found without git. In a worktree or a submodule, a file says so."""
+        folder = self.project / ".git"
+        if folder.is_file():
+            folder = self.project / os.fsdecode(folder.read_bytes()).removeprefix("gitdir:").strip()
+        if (folder / "commondir").is_file():
+            folder /= os.fsdecode((folder / "commondir").read_bytes()).strip()
+        return folder
 
     def locked(self, wait: float = 0) -> AbstractContextManager[None]:
         """Hold the tick's lock, or raise `Busy`."""

@@ -4,10 +4,8 @@ Git is asked once for each position of the two branches. After that the answer i
 so `--status` starts no process.
 """
 
-import os
 import re
 from contextlib import suppress
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
@@ -97,7 +95,7 @@ def count_unmerged(loop: Loop, base: str) -> int:
 
 def _stamp(loop: Loop, base: str) -> str:
     """Changes whenever either branch may have moved, however git stores its refs."""
-    folder = _git_folder(loop.project)
+    folder = loop.git_folder()
     facts = [base]
     for branch in (base, loop.branch):
         ref = folder / "refs" / "heads" / branch
@@ -106,13 +104,3 @@ def _stamp(loop: Loop, base: str) -> str:
         if table.is_file():
             facts.append(f"{table.stat().st_ino}.{table.stat().st_mtime_ns}")
     return " ".join(facts)
-
-
-def _git_folder(project: Path) -> Path:
-    """In a linked worktree or a submodule, `.git` is a file that says where the refs are."""
-    folder = project / ".git"
-    if folder.is_file():
-        folder = project / os.fsdecode(folder.read_bytes()).removeprefix("gitdir:").strip()
-    if (folder / "commondir").is_file():
-        folder /= os.fsdecode((folder / "commondir").read_bytes()).strip()
-    return folder
