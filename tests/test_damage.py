@@ -59,6 +59,15 @@ def test_state_from_a_newer_release_is_left_alone(working):
     assert state.read_text() == newer
 
 
+def test_a_damaged_memory_of_changes_is_named_before_an_agent_is_called(working):
+    (memory := working.folder() / "turned-away.json").write_bytes(b"\0" * 64)
+    record = working.ends("failed", "setup")
+    assert f"{memory} is damaged" in record["detail"]
+    assert not record["candidates"]
+    memory.unlink()
+    working.ends("landed")
+
+
 def test_a_torn_list_of_processes(working):
     (Loop("demo", working.path).private / "children").write_bytes(b"\xff\nabc 12 17\0\0\0")
     working.ends("landed")

@@ -16,6 +16,7 @@ from automaton.engine.upkeep import pack
 from automaton.engine.work import choose_task, require_room
 from automaton.errors import AutomatonError, Interrupted, OutOfTime
 from automaton.judge.baseline import establish
+from automaton.judge.duplicates import load_turned_away
 from automaton.judge.seals import Seals
 from automaton.judge.sight import prove_sight
 from automaton.loops.context import Context
@@ -66,6 +67,8 @@ def _brief(context: Context) -> Brief:
         raise Skip("budget", f"The loop has had its {most} iterations (limits.iterations).")
     refuse_checked_out(context)
     refuse_locked_refs(context)
+    # If it is damaged, that has to show before an agent is paid.
+    load_turned_away(context.loop)
     commit = follow_base(context)
     task = choose_task(context)
     require_agent(context)

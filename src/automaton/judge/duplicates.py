@@ -65,8 +65,12 @@ def ban(loop: Loop, patch: bytes, story: str) -> None:
         known.banned = _latest({**known.banned, _key(_without_added_tests(patch)): story})
 
 
+def load_turned_away(loop: Loop) -> TurnedAway:
+    return store.read(_file(loop), TurnedAway) or TurnedAway()
+
+
 def check_duplicate(context: Context, patch: bytes, task: int | None) -> None:
-    if known := store.read(_file(context.loop), TurnedAway):
-        banned = known.banned.get(_key(_without_added_tests(patch)))
-        if story := banned or known.rejected.get(_key(patch, _circumstances(context, task))):
-            raise Rejection("duplicate", f"This change {story}.")
+    known = load_turned_away(context.loop)
+    banned = known.banned.get(_key(_without_added_tests(patch)))
+    if story := banned or known.rejected.get(_key(patch, _circumstances(context, task))):
+        raise Rejection("duplicate", f"This change {story}.")
