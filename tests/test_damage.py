@@ -94,6 +94,14 @@ def test_a_stale_lock_does_not_hold_up_a_rollback(working):
     assert outcomes(working) == ["rolled-back"]
 
 
+def test_a_stale_lock_on_a_tag_does_not_hold_up_a_run(working):
+    if not has_reftable(working):
+        (folder := working.path / ".git/refs/tags/automaton/demo/run-a").mkdir(parents=True)
+        (folder / "start.lock").touch()
+    working.run("--run", "demo", "--iterations", 1)
+    assert outcomes(working) == ["landed", "landed"]
+
+
 def test_a_lock_on_all_refs_is_removed_only_after_a_kill(working):
     name = "reftable/tables.list.lock" if has_reftable(working) else "packed-refs.lock"
     lock = working.path / ".git" / name

@@ -53,6 +53,38 @@ def test_packing_loses_no_object_and_leaves_the_checkout_alone(project):
     assert project.checkout() == before
 
 
+def test_packing_locks_no_ref_of_the_users(project):
+    """A kill at that instant would leave the lock, and the user could not commit."""
+    project.loop()
+    project.run("--run", "demo", "--iterations", 1)
+    hook = project.path / ".git/hooks/reference-transaction"
+    hook.parent.mkdir(exist_ok=True)
+    hook.write_text("#!/bin/sh\n! test -e .git/refs/heads/main.lock || kill -9 $PPID\n")
+    hook.chmod(0o755)
+    tags = project.git("show-ref", "--tags")
+
+    skip_to(project, 20)
+    project.ends("landed")
+
+    assert not list(project.path.glob(".git/**/*.lock"))
+    assert not list(project.path.glob(".git/refs/tags/automaton/demo/*"))
+    assert project.git("show-ref", "--tags") == tags
+
+
+def test_refs_that_git_could_not_pack_stay(project):
+    project.loop()
+    project.ends("landed")
+    project.git("pack-refs", "--all")
+    skip_to(project, 11)
+    commit = project.ends("landed")["commit"]
+    (project.path / ".git/packed-refs.lock").touch()
+
+    skip_to(project, 20)
+    project.ends("landed")
+
+    assert project.git("rev-parse", "refs/automaton/demo/1.1^") == commit
+
+
 def test_a_kill_in_a_later_round_logs_the_iterations_own_commit(project):
     project.loop()
     first = project.ends("landed")["commit"]

@@ -21,7 +21,7 @@ def clear_stale_locks(loop: Loop, scope: Scope) -> None:
     git_dir = loop.git_folder()
     ours = [
         git_dir / f"refs/heads/{loop.branch}.lock",
-        *(git_dir / loop.audit_refs).glob("*.lock"),
+        *(lock for folder in loop.own_refs for lock in (git_dir / folder).rglob("*.lock")),
         *(git_dir / name for name in _SHARED if _left_by_a_kill(loop, git_dir / name)),
     ]
     for lock in _staying(scope, ours):

@@ -69,6 +69,11 @@ class Loop:
     def audit_refs(self) -> str:
         return f"refs/automaton/{self.name}/"
 
+    @property
+    def own_refs(self) -> tuple[str, str]:
+        """The folders of refs that only this loop writes: its audit refs and its runs' tags."""
+        return self.audit_refs, f"refs/tags/{self.branch}/"
+
     def logs(self, iteration: int | str) -> Path:
         return self.folder / "iterations" / str(iteration)
 
