@@ -66,6 +66,11 @@ def wait_for(condition, seconds=120):
     return found
 
 
+def own_nap(seconds):
+    """An argument for `sleep` that no test which runs beside this one has."""
+    return f"{seconds:.1f}{os.getpid()}"
+
+
 def processes_with(word):
     """The live processes that have `word` as one of their arguments."""
     everyone = psutil.process_iter(["cmdline"])

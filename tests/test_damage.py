@@ -13,7 +13,15 @@ from automaton.loops.state import editing_state
 from automaton.schedulers.stub import stub_file
 from automaton.system.repo import Change, Repo
 from tests.promises import assert_whole, killed_at
-from tests.support import AUTOMATON, DECREMENT, automaton, needs_root, processes_with, wait_for
+from tests.support import (
+    AUTOMATON,
+    DECREMENT,
+    automaton,
+    needs_root,
+    own_nap,
+    processes_with,
+    wait_for,
+)
 
 
 @pytest.fixture
@@ -28,10 +36,10 @@ def outcomes(project):
 
 
 def during_a_tick(project, tmp_path, action):
-    signal = tmp_path / "go"
-    project.loop(f"until [ -e {signal} ]; do sleep 0.2613; done; {DECREMENT}")
+    signal, nap = tmp_path / "go", own_nap(0.2)
+    project.loop(f"until [ -e {signal} ]; do sleep {nap}; done; {DECREMENT}")
     tick = project.start("--tick", "demo", "--json")
-    wait_for(lambda: processes_with("0.2613"))
+    wait_for(lambda: processes_with(nap))
     action()
     signal.touch()
     return json.loads(tick.communicate()[0])

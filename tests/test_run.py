@@ -7,9 +7,10 @@ import pytest
 
 from automaton.loops.loop import Loop
 from automaton.loops.runs import is_going, last_run
-from tests.support import AUTOMATON, DECREMENT, processes_with, wait_for
+from tests.support import AUTOMATON, DECREMENT, own_nap, processes_with, wait_for
 
-HANGS_IN_THE_SECOND = f'[ "$AUTOMATON_ITERATION" = 2 ] && sleep 7351; {DECREMENT}'
+NAP = own_nap(7351)
+HANGS_IN_THE_SECOND = f'[ "$AUTOMATON_ITERATION" = 2 ] && sleep {NAP}; {DECREMENT}'
 
 
 def run(project, *options, code=0):
@@ -102,7 +103,7 @@ def test_the_preflight_refuses_before_any_agent_is_called(project, values, hook,
 def test_an_ended_run_is_resumed_with_what_is_left(project, ending):
     project.loop(HANGS_IN_THE_SECOND)
     running = project.start("--run", "demo", "--iterations", "2", "--json")
-    wait_for(lambda: processes_with("7351"))
+    wait_for(lambda: processes_with(NAP))
     running.send_signal(ending)
     out, _ = running.communicate()
     if ending == signal.SIGINT:
@@ -113,17 +114,17 @@ def test_an_ended_run_is_resumed_with_what_is_left(project, ending):
     assert (result["id"], result["reason"]) == ("a", "iterations")
     assert outcomes(result) == ["landed", "interrupted", "landed"]
     assert project.git("rev-parse", result["tags"][-1]) == project.tip()
-    assert not processes_with("7351")
+    assert not processes_with(NAP)
 
 
 def test_a_detached_run_outlives_its_session_and_obeys_a_stop(project):
-    project.loop(HANGS_IN_THE_SECOND.replace("7351", "7352"))
+    project.loop(HANGS_IN_THE_SECOND)
     loop = Loop("demo", project.path)
     command = [*AUTOMATON, "--run", "demo", "--detach", "--json"]
     started = subprocess.run(command, cwd=project.path, capture_output=True, start_new_session=True)
     worker = psutil.Process(json.loads(started.stdout)["process"][0])
     try:
-        wait_for(lambda: processes_with("7352"))
+        wait_for(lambda: processes_with(NAP))
         assert is_going(last_run(loop))
         assert "is at work" in project.run("--run", "demo", code=1).stderr
     finally:
@@ -132,4 +133,4 @@ def test_a_detached_run_outlives_its_session_and_obeys_a_stop(project):
     wait_for(lambda: not worker.is_running() or worker.status() == psutil.STATUS_ZOMBIE)
     assert (last_run(loop).reason, last_run(loop).landed) == ("interrupted", 1)
     assert "stopped (interrupted)" in (project.folder() / "run.log").read_text()
-    assert not processes_with("7352")
+    assert not processes_with(NAP)

@@ -4,7 +4,9 @@ import signal
 import pytest
 
 from automaton.loops.loop import Loop
-from tests.support import DECREMENT, processes_with, wait_for
+from tests.support import DECREMENT, own_nap, processes_with, wait_for
+
+NAP = own_nap(602)
 
 
 @pytest.mark.quick
@@ -124,22 +126,22 @@ def test_no_process_outlives_its_tick(project, mode):
 
 
 def test_a_second_tick_finds_the_lock_and_a_stop_survives_the_first(project):
-    project.loop("sleep 602")
+    project.loop(f"sleep {NAP}")
     first = project.start("--tick", "demo", "--json")
-    wait_for(lambda: processes_with("602"))
+    wait_for(lambda: processes_with(NAP))
     project.ends("skipped", "locked")
 
     project.run("--stop-loop", "demo")
 
     assert json.loads(first.communicate()[0])["outcome"] == "interrupted"
-    assert not processes_with("602")
+    assert not processes_with(NAP)
     assert project.status()["status"] == "paused"
 
 
 def test_ctrl_c_ends_the_tick_cleanly(project):
-    project.loop("sleep 603")
+    project.loop(f"sleep {NAP}")
     tick = project.start("--tick", "demo")
-    wait_for(lambda: processes_with("603"))
+    wait_for(lambda: processes_with(NAP))
     tick.send_signal(signal.SIGINT)
     tick.communicate()
     assert tick.returncode == 130

@@ -14,8 +14,9 @@ import pytest
 
 from automaton.loops.budget import spent_today
 from automaton.loops.loop import Loop
-from tests.support import Project, processes_with, wait_for
+from tests.support import Project, own_nap, processes_with, wait_for
 
+NAP = own_nap(7361)
 LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
 VALUES = "echo 9 4 12 7 | cut -d' ' -f$AUTOMATON_CANDIDATE > value"
 
@@ -54,7 +55,7 @@ def agents_of(worker):
     found = []
     for child in psutil.Process(worker.pid).children(recursive=True):
         with suppress(psutil.Error):
-            found += [child] if child.cmdline() == ["sleep", "7361"] else []
+            found += [child] if child.cmdline() == ["sleep", NAP] else []
     return found
 
 
@@ -66,7 +67,7 @@ def test_a_tournament_ends_rightly_though_a_worker_is_killed(project, tmp_path):
     before = project.checkout()
     with cluster(tmp_path, 2) as (address, (doomed, _)):
         project.loop(
-            f'[ "$WORKER" = worker-0 ] && sleep 7361; {VALUES}',
+            f'[ "$WORKER" = worker-0 ] && sleep {NAP}; {VALUES}',
             agent__env=["WORKER"],
             candidates=4,
             cluster__address=address,
@@ -92,7 +93,7 @@ def test_a_tournament_ends_rightly_though_a_worker_is_killed(project, tmp_path):
     assert list(tmp_path.glob("worker-1/.cache/automaton/cluster/*/repository"))
     assert not list(Loop("demo", project.path).workspaces.glob("agent-*"))
     assert "$ cat value" in (project.folder() / "iterations/1/candidate-4/metric.log").read_text()
-    assert not processes_with("7361")
+    assert not processes_with(NAP)
 
 
 @pytest.mark.slow
@@ -131,7 +132,7 @@ def test_heats_a_repair_and_a_later_baseline_over_tls(project, tmp_path):
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
 def test_no_agent_outlives_its_coordinator(project, tmp_path, ending):
     with cluster(tmp_path, 1) as (address, (worker,)):
-        project.loop("sleep 7361", cluster__address=address)
+        project.loop(f"sleep {NAP}", cluster__address=address)
         tick = project.start("--tick", "demo")
         wait_for(lambda: agents_of(worker))
         tick.send_signal(ending)
@@ -143,13 +144,13 @@ def test_no_agent_outlives_its_coordinator(project, tmp_path, ending):
 def test_no_unconfined_agent_outlives_its_worker(project, tmp_path):
     with cluster(tmp_path, 1) as (address, (worker,)):
         project.loop(
-            "sleep 7361", cluster={"address": address, "wait_seconds": 2}, sandbox__mode="off"
+            f"sleep {NAP}", cluster={"address": address, "wait_seconds": 2}, sandbox__mode="off"
         )
         tick = project.start("--tick", "demo")
         wait_for(lambda: agents_of(worker))
         worker.kill()
         tick.communicate(timeout=300)
-        wait_for(lambda: not processes_with("7361"), seconds=30)
+        wait_for(lambda: not processes_with(NAP), seconds=30)
 
 
 @pytest.mark.slow
