@@ -137,7 +137,7 @@ def aged(iterations: int) -> Path:
     each = log.SEGMENT_BYTES // len(lines[-1])
     for number, first in enumerate(range(0, iterations, each), 1):
         suffix = f".{number}" if first + each < iterations else ""
-        Path(f"{log.log_file(loop)}{suffix}").write_bytes(b"".join(lines[first : first + each]))
+        Path(f"{loop.log_file}{suffix}").write_bytes(b"".join(lines[first : first + each]))
     with editing_state(loop) as state:
         state.last_iteration = iterations
     return loop.project

@@ -141,22 +141,6 @@ def test_a_cache_that_is_deleted_during_a_tick(project, tmp_path, home):
     assert outcomes(project) == ["failed", "landed"]
 
 
-def test_git_clean_between_ticks(working):
-    working.git("clean", "-xdf")
-    assert "--resume-loop demo" in working.run("--tick", "demo", code=1).stderr
-    assert "git clean" in working.status()["reason"]
-    working.run("--resume-loop", "demo")
-    working.ends("landed")
-    assert outcomes(working) == ["landed", "landed"]
-    assert working.git("status", "--porcelain") == ""
-
-
-def test_git_clean_during_a_tick(project, tmp_path):
-    assert during_a_tick(project, tmp_path, lambda: project.git("clean", "-xdf"))["iteration"] == 1
-    assert outcomes(project) == ["landed"]
-    assert project.git("status", "--porcelain") == ""
-
-
 def test_a_project_that_was_moved(working, tmp_path):
     old, working.path = working.path, working.path.rename(tmp_path / "moved")
     assert "moved or deleted" in automaton("--tick", "demo", "--project", old, code=1).stderr

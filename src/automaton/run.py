@@ -18,6 +18,7 @@ from automaton.loops.loop import Loop
 from automaton.loops.loop_json import load_definition
 from automaton.loops.records import Ended, Iteration, sum_costs
 from automaton.loops.runs import Budget, Run, last_run, save_run
+from automaton.loops.spare import keep_spare
 from automaton.loops.state import editing_state, load_state
 from automaton.loops.stopping import Stop
 from automaton.outbound.delivery import deliver
@@ -125,6 +126,7 @@ def _iterate(
         run.seconds = time.monotonic() - started
         _count(run, record, is_new=(record.iteration or 0) > known)
         save_run(loop, run)
+        keep_spare(loop)
         tell(run, record)
         scope.check()
         state = load_state(loop)

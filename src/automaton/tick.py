@@ -15,7 +15,7 @@ from automaton.loops.due import Trigger
 from automaton.loops.loop import Loop
 from automaton.loops.loop_json import load_definition
 from automaton.loops.records import Iteration
-from automaton.loops.spare import keep_spare
+from automaton.loops.spare import end_restoring, keep_spare
 from automaton.outbound.delivery import deliver
 from automaton.system.awake import awake
 from automaton.system.files import Busy
@@ -35,6 +35,7 @@ def tick(loop: Loop, trigger: Trigger = "manual", say: Say = lambda _: None) -> 
 def holding(loop: Loop, wait: float = 0) -> Iterator[Scope]:
     """Be the only one at work on the loop, with whatever a killed tick left cleared up."""
     with loop.locked(wait), loop.at_work(), awake(), Scope(loop.private).active() as scope:
+        end_restoring(loop)
         journal.recover(loop, load_definition(loop))
         clear_stale_locks(loop, scope)
         try:

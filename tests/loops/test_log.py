@@ -30,7 +30,7 @@ def test_rotation_loses_nothing_and_the_latest_outcome_wins(loop, monkeypatch):
 
 def test_a_torn_line_spoils_only_itself(loop):
     log.record(loop, Iteration(iteration=1, outcome="landed"))
-    with log.log_file(loop).open("ab") as file:
+    with loop.log_file.open("ab") as file:
         file.write(b'{"version":1,"iteration":2,"outc\xc3')
     log.record(loop, Iteration(iteration=2, outcome="interrupted"))
     assert [entry.outcome for entry in log.history(loop)] == ["landed", "interrupted"]

@@ -9,7 +9,6 @@ import time
 import msgspec
 import pytest
 
-from automaton.loops import log
 from automaton.loops.records import Iteration
 from automaton.loops.state import editing_state
 from automaton.reports.layout import width_of, wrap
@@ -97,10 +96,10 @@ def test_it_starts_no_process_and_reads_little_of_a_long_log(project):
     story = Story(project)
     story.land()
     story.status()
-    log.log_file(story.loop).rename(f"{log.log_file(story.loop)}.2")
+    story.loop.log_file.rename(f"{story.loop.log_file}.2")
     (story.loop.folder / ".state.log.1").mkdir()  # Reading this far back would be an error.
     entries = (Iteration(iteration=n, outcome="no-change") for n in range(2, 1000))
-    log.log_file(story.loop).write_bytes(msgspec.json.Encoder().encode_lines(entries))
+    story.loop.log_file.write_bytes(msgspec.json.Encoder().encode_lines(entries))
 
     argv = [sys.executable, "-X", "importtime", *AUTOMATON[1:], "--status", "--json"]
     result = subprocess.run(argv, capture_output=True, text=True, check=True)

@@ -41,7 +41,7 @@ class Session:
         self.booking = Booking(context.loop, context.definition, time.time())
         several = context.definition.candidates > 1
         self.transcript = Transcript(
-            context.logs / "agent.log", f"[{call.candidate}] " if several else ""
+            context.loop, context.logs / "agent.log", f"[{call.candidate}] " if several else ""
         )
         self.account = Account(self.transcript.add)
         self.stopped: Ended | None = None

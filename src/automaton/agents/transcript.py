@@ -3,6 +3,8 @@
 import threading
 from pathlib import Path
 
+from automaton.loops.loop import Loop
+from automaton.loops.spare import append_to_log
 from automaton.system.secrets import redact
 from automaton.system.text import plain
 
@@ -13,8 +15,8 @@ TAIL = 64 * 1024
 class Transcript:
     """Keeps the start of one call's output and its end. Lines may come from any thread."""
 
-    def __init__(self, path: Path, prefix: str = "") -> None:
-        self._path, self._prefix = path, prefix
+    def __init__(self, loop: Loop, path: Path, prefix: str = "") -> None:
+        self._loop, self._path, self._prefix = loop, path, prefix
         self._lock = threading.Lock()
         self._pending: list[str] = []
         self._room, self._pending_size = HEAD, 0
@@ -47,7 +49,5 @@ class Transcript:
         self._pending, self._pending_size = [text[-2 * TAIL :]] if text else [], 0
 
     def _write(self, text: str) -> None:
-        self._path.parent.mkdir(parents=True, exist_ok=True)
         lines = "".join(f"{self._prefix}{line}\n" for line in plain(text).split("\n"))
-        with self._path.open("a", encoding="utf-8") as log:
-            log.write(lines)
+        append_to_log(self._loop, self._path, lines)

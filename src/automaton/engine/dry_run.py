@@ -51,6 +51,10 @@ class _Copy(Loop):
     def workspaces(self) -> Path:
         return self.scratch / "workspaces"
 
+    @cached_property
+    def ignore_file(self) -> Path:
+        return self.scratch / ".gitignore"
+
 
 def dry_run(loop: Loop, say: Say) -> DryRun:
     with ExitStack() as stack:

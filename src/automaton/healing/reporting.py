@@ -11,10 +11,10 @@ from automaton.healing.ledger import Ledger, Seen, ledger_file, load_ledger
 from automaton.healing.serving import service_folder
 from automaton.healing.slim import headline, scrubbed, task_text, title
 from automaton.healing.traces import Trace, read_trace
-from automaton.loops import store
 from automaton.loops.definition import FailureKind
 from automaton.loops.loop import Loop
 from automaton.loops.loop_json import load_definition
+from automaton.loops.spare import editing_with_spare
 from automaton.loops.tasks import add_task, all_tasks
 from automaton.system.text import counted, plain
 
@@ -48,7 +48,7 @@ def report_failure(loop: Loop, text: str, operation: str = "", fatal: bool = Fal
         operation=operation,
     )
     counts, refusal, created = kind in ("bug", "timeout"), None, False
-    with store.editing(ledger_file(loop), Ledger) as ledger:
+    with editing_with_spare(loop, ledger_file(loop), Ledger) as ledger:
         now = time.time()
         seen = ledger.count(report, counts, now)
         if counts and seen.in_a_row >= settings.threshold:
@@ -92,7 +92,7 @@ def report_success(loop: Loop, operation: str = "") -> int:
     done = {task.id for task in all_tasks(loop) if task.status == "done"} if awaited else set()
     if not any(seen.in_a_row or is_cured(seen) for seen in known):
         return 0
-    with store.editing(ledger_file(loop), Ledger) as ledger:
+    with editing_with_spare(loop, ledger_file(loop), Ledger) as ledger:
         rows = sum(seen.in_a_row > 0 for seen in concerned(ledger))
         for seen in concerned(ledger):
             seen.in_a_row, seen.relapse = 0, seen.relapse or is_cured(seen)

@@ -14,6 +14,7 @@ from automaton.judge.traits import load_traits
 from automaton.loops.context import Context
 from automaton.loops.definition import Metric
 from automaton.loops.records import Failure, Rejection
+from automaton.loops.spare import restore
 from automaton.loops.workspaces import CANDIDATE_SLOT, prepare
 from automaton.system import files
 from automaton.system.shell import Shell
@@ -50,6 +51,7 @@ def fresh(context: Context, slot: str, commit: str) -> Shell:
 def _bring(context: Context, shell: Shell) -> None:
     tree = shell.workspace.tree
     for name in context.brought if isinstance(context, Bringing) else ():
+        restore(context.loop)
         top = context.loop.folder / name
         for source in filter(Path.is_file, (top, *top.rglob("*"))):
             relative = source.relative_to(context.loop.folder)

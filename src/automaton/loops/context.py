@@ -9,6 +9,7 @@ from automaton.errors import AutomatonError
 from automaton.loops import trust
 from automaton.loops.definition import Definition
 from automaton.loops.loop import Loop
+from automaton.loops.spare import append_to_log
 from automaton.system.process import Result
 from automaton.system.repo import Repo
 from automaton.system.sandbox import choose_sandbox
@@ -91,10 +92,8 @@ class Context:
     def write_log(self, name: str, text: str) -> None:
         """Add to one of the iteration's logs, without secrets and up to a fixed size."""
         path = self.logs / name
-        path.parent.mkdir(parents=True, exist_ok=True)
         if not path.exists() or path.stat().st_size < 4 * LOG_LIMIT:
-            with path.open("a", encoding="utf-8") as log:
-                log.write(tail(redact(text[-2 * LOG_LIMIT :]), LOG_LIMIT) + "\n")
+            append_to_log(self.loop, path, tail(redact(text[-2 * LOG_LIMIT :]), LOG_LIMIT) + "\n")
 
     def log_command(self, name: str, command: str, result: Result) -> None:
         self.write_log(name, f"$ {command}")

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from automaton.loops import store
 from automaton.loops.loop import Loop
+from automaton.loops.spare import editing_with_spare
 from automaton.system.secrets import redact
 from automaton.system.text import one_line
 
@@ -28,13 +29,13 @@ def add_lesson(loop: Loop, text: str) -> None:
     """The oldest makes room. One that is learnt again counts as new."""
     if not (lesson := one_line(redact(text), WIDTH)):
         return
-    with store.editing(_file(loop), Lessons) as known:
+    with editing_with_spare(loop, _file(loop), Lessons) as known:
         others = [old for old in known.lessons if old.casefold() != lesson.casefold()]
         known.lessons = [*others, lesson][-KEPT:]
 
 
 def forget_lessons(loop: Loop) -> int:
     """Returns how many there were."""
-    with store.editing(_file(loop), Lessons) as known:
+    with editing_with_spare(loop, _file(loop), Lessons) as known:
         number, known.lessons = len(known.lessons), []
     return number

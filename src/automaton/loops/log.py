@@ -15,23 +15,29 @@ from automaton.loops import store
 from automaton.loops.loop import Loop
 from automaton.loops.records import Iteration
 from automaton.loops.runs import Run
+from automaton.loops.spare import keep_spare, restore
 from automaton.system.files import append_line, locked
 
 SEGMENT_BYTES = 2**19
 _DECODER = msgspec.json.Decoder(Iteration)
 
 
-def log_file(loop: Loop) -> Path:
-    return loop.folder / ".state.log"
-
-
 def record(loop: Loop, iteration: Iteration) -> None:
     line = msgspec.json.encode({"version": store.VERSION, **msgspec.to_builtins(iteration)})
-    path = log_file(loop)
     with locked(loop.private / "log.lock"):
-        if path.exists() and path.stat().st_size > SEGMENT_BYTES:
-            path.rename(f"{path}.{max(_segments(loop), default=0) + 1}")
-        append_line(path, line)
+        _append(loop, line)
+        # A `git clean` may have come before the spare copy had the line. Two of it read as one.
+        if not loop.log_file.exists():
+            _append(loop, line)
+
+
+def _append(loop: Loop, line: bytes) -> None:
+    path = loop.log_file
+    restore(loop)
+    if path.exists() and path.stat().st_size > SEGMENT_BYTES:
+        keep_spare(loop, only=path.rename(f"{path}.{max(_segments(loop), default=0) + 1}"))
+    append_line(path, line)
+    keep_spare(loop, only=path)
 
 
 def history(loop: Loop, last: int | None = None) -> list[Iteration]:
@@ -90,9 +96,9 @@ def _backwards(loop: Loop) -> Iterator[tuple[int, Iteration]]:
 
 
 def _files(loop: Loop) -> Iterator[Path]:
-    yield log_file(loop)
+    yield loop.log_file
     for number in sorted(_segments(loop), reverse=True):
-        yield Path(f"{log_file(loop)}.{number}")
+        yield Path(f"{loop.log_file}.{number}")
 
 
 def _segments(loop: Loop) -> list[int]:

@@ -57,6 +57,14 @@ class Loop:
         return self.folder / "prompt.md.j2"
 
     @property
+    def log_file(self) -> Path:
+        return self.folder / ".state.log"
+
+    @cached_property
+    def ignore_file(self) -> Path:
+        return self.project / self.folder.relative_to(self.project).parts[0] / ".gitignore"
+
+    @property
     def baseline_file(self) -> Path:
         """What is known of the baseline. Without it, the next tick finds that out again."""
         return self.private / "baseline.json"

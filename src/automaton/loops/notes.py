@@ -8,6 +8,7 @@ from msgspec import Struct
 from automaton.errors import AutomatonError
 from automaton.loops import store
 from automaton.loops.loop import Loop
+from automaton.loops.spare import editing_with_spare
 from automaton.system.secrets import redact
 from automaton.system.text import plain
 
@@ -59,7 +60,7 @@ def add_note(loop: Loop, kind: Kind, text: str) -> Note:
             f"The {kind} needs between 1 and {TEXT_LIMIT:,} characters, and has {len(text):,}.",
             "Keep it short, and point to a file in the project for the details.",
         )
-    with store.editing(_file(loop), Notebook) as book:
+    with editing_with_spare(loop, _file(loop), Notebook) as book:
         written = sum(len(note.text) for note in book.notes if note.kind == "note") + len(text)
         full = written > NOTES_LIMIT if kind == "note" else len(_waiting(book)) >= IDEAS_LIMIT
         if full:
@@ -74,7 +75,7 @@ def add_note(loop: Loop, kind: Kind, text: str) -> Note:
 
 
 def drop_note(loop: Loop, number: int) -> Note:
-    with store.editing(_file(loop), Notebook) as book:
+    with editing_with_spare(loop, _file(loop), Notebook) as book:
         for note in book.notes:
             if note.id == number:
                 book.notes.remove(note)
@@ -85,7 +86,7 @@ def drop_note(loop: Loop, number: int) -> Note:
 
 
 def mark_tried(loop: Loop, idea: Note, iteration: int) -> None:
-    with store.editing(_file(loop), Notebook) as book:
+    with editing_with_spare(loop, _file(loop), Notebook) as book:
         for note in book.notes:
             if note.id == idea.id:
                 note.tried_in = iteration

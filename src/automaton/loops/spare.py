@@ -1,10 +1,12 @@
 """A spare copy of a loop's folder, outside the project, because `git clean -x` deletes it."""
 
 import shutil
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
 from automaton.errors import AutomatonError
+from automaton.loops import store
 from automaton.loops.loop import Loop
 from automaton.system import files
 
@@ -18,28 +20,63 @@ def spare_folder(loop: Loop) -> Path:
 def keep_spare(loop: Loop, only: Path | None = None) -> None:
     """Bring the copy, or `only` one file of it, up to date. The iterations' logs are left out."""
     # What vanishes during the copy was being replaced, and is copied the next time.
-    with suppress(FileNotFoundError, shutil.Error):
-        if only:
-            _if_changed(str(only), str(spare_folder(loop) / only.name))
-        elif loop.definition_file.exists():
-            _copy(loop.folder, spare_folder(loop))
+    with suppress(OSError):
+        if only and spare_folder(loop).is_dir():
+            with _locked(loop):
+                _if_changed(str(only), str(spare_folder(loop) / only.name))
+        elif not only and loop.definition_file.exists():
+            with _locked(loop):
+                _copy(loop.folder, spare_folder(loop), _if_changed)
 
 
 def restore(loop: Loop) -> None:
-    """Put the loop's folder back, if it is gone."""
+    """Put the loop's folder back, if it is gone in whole or in part.
+
+    A clean that is still at work takes a part of it again, and the rest would pass for the whole.
+    So until `end_restoring`, each call also puts back whatever is missing.
+    """
     if not loop.project.is_dir():
         raise missing(loop)
-    if not loop.definition_file.exists() and can_restore(loop):
-        hide(loop)
-        _copy(spare_folder(loop), loop.folder)
+    if (_was_cleaned(loop) or _restoring(loop).exists()) and can_restore(loop):
+        with _locked(loop):
+            _restoring(loop).touch()
+            copy = _if_missing if loop.definition_file.exists() else _if_changed
+            hide(loop)
+            _copy(spare_folder(loop), loop.folder, copy)
+
+
+def end_restoring(loop: Loop) -> None:
+    """For the start of a tick, when the clean that an earlier one met is long over."""
+    if loop.definition_file.exists():
+        is_over = _restoring(loop).exists()
+        restore(loop)
+        if is_over:
+            _restoring(loop).unlink()
+
+
+@contextmanager
+def editing_with_spare(loop: Loop, path: Path, kind: type[store.S]) -> Iterator[store.S]:
+    """`store.editing` for a file in the loop's folder that nothing could work out again."""
+    restore(loop)
+    with store.editing(path, kind) as value:
+        yield value
+    keep_spare(loop, only=path)
+
+
+def append_to_log(loop: Loop, path: Path, text: str) -> None:
+    """A clean is no reason to fail an iteration, or to show its logs to `git add`."""
+    with suppress(FileNotFoundError, shutil.Error, AutomatonError):
+        restore(loop)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("a", encoding="utf-8") as log:
+            log.write(text)
 
 
 def hide(loop: Loop) -> None:
     """An ignore file that ignores itself keeps `git status` clean with no edit of the user's."""
     loop.folder.parent.mkdir(parents=True, exist_ok=True)
-    top = loop.project / loop.folder.relative_to(loop.project).parts[0]
-    if not (top / ".gitignore").exists():
-        files.write_atomic(top / ".gitignore", b"*\n", mode=0o644)
+    if not loop.ignore_file.exists():
+        files.write_atomic(loop.ignore_file, b"*\n", mode=0o644)
 
 
 def missing(loop: Loop) -> AutomatonError:
@@ -61,8 +98,27 @@ def can_restore(loop: Loop) -> bool:
     return (loop.project / ".git").exists() and (spare_folder(loop) / "loop.json").exists()
 
 
-def _copy(source: Path, target: Path) -> None:
-    shutil.copytree(source, target, ignore=_NOT_KEPT, copy_function=_if_changed, dirs_exist_ok=True)
+def _was_cleaned(loop: Loop) -> bool:
+    """The definition may still be there: it is tracked, or git gave up on a folder in use."""
+    lost_log = not loop.log_file.exists() and (spare_folder(loop) / loop.log_file.name).exists()
+    return lost_log or not loop.definition_file.exists() or not loop.ignore_file.exists()
+
+
+def _locked(loop: Loop) -> AbstractContextManager[None]:
+    return files.locked(loop.private / "spare.lock")
+
+
+def _restoring(loop: Loop) -> Path:
+    return loop.private / "restoring"
+
+
+def _copy(source: Path, target: Path, copy: Callable[[str, str], None]) -> None:
+    shutil.copytree(source, target, ignore=_NOT_KEPT, copy_function=copy, dirs_exist_ok=True)
+
+
+def _if_missing(source: str, target: str) -> None:
+    if not Path(target).exists():
+        _if_changed(source, target)
 
 
 def _if_changed(source: str, target: str) -> None:

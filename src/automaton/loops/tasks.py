@@ -9,6 +9,7 @@ from automaton.errors import AutomatonError
 from automaton.loops import store
 from automaton.loops.loop import Loop
 from automaton.loops.records import Iteration
+from automaton.loops.spare import editing_with_spare
 from automaton.loops.wording import describe_outcome
 from automaton.system.secrets import redact, secrets_in
 from automaton.system.text import fingerprint, plain
@@ -71,7 +72,7 @@ def add_task(
         )
     if check is not None:
         _refuse_bad_check(check)
-    with store.editing(_file(loop), Queue) as queue:
+    with editing_with_spare(loop, _file(loop), Queue) as queue:
         for task in queue.tasks:
             if key and task.key == key and task.status != "done":
                 return task
@@ -120,7 +121,7 @@ def has_foreign_check(loop: Loop, task: Task) -> bool:
 
 def drop_task(loop: Loop, number: int, reason: str) -> Task:
     """Take a task off the queue. It stays listed, so one with the same key is not filed again."""
-    with store.editing(_file(loop), Queue) as queue:
+    with editing_with_spare(loop, _file(loop), Queue) as queue:
         task = next((task for task in queue.tasks if task.id == number), None)
         if not task:
             raise AutomatonError(
@@ -139,7 +140,7 @@ def settle_task(loop: Loop, iteration: Iteration) -> None:
     """Bring the task of `iteration` up to date with its outcome. Repeating this changes nothing."""
     if iteration.task is None or iteration.outcome in ("interrupted", "skipped", "failed"):
         return
-    with store.editing(_file(loop), Queue) as queue:
+    with editing_with_spare(loop, _file(loop), Queue) as queue:
         for task in queue.tasks:
             if task.id == iteration.task:
                 _settle(task, iteration)

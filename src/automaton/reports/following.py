@@ -5,7 +5,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from automaton.loops.log import history, log_file
+from automaton.loops.log import history
 from automaton.loops.loop import Loop
 from automaton.loops.records import Iteration
 from automaton.loops.state import load_state
@@ -35,7 +35,7 @@ class Follower:
 
     def news(self) -> Iterator[Said | Iteration]:
         """What has happened since the last call."""
-        if (stamp := _stamp(log_file(self._loop))) != self._log_stamp:
+        if (stamp := _stamp(self._loop.log_file)) != self._log_stamp:
             self._log_stamp = stamp
             for entry in history(self._loop, self._last):
                 yield from self._ending(entry)
