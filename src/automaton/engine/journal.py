@@ -1,11 +1,13 @@
 """Writing ahead, so that a kill at any instant leaves enough to finish the record."""
 
 import time
+from contextlib import suppress
 from datetime import UTC, datetime
 
 from msgspec.structs import replace
 
 from automaton.engine.upkeep import prune
+from automaton.errors import AutomatonError
 from automaton.loops import log
 from automaton.loops.audit import filed_commit, highest_filed
 from automaton.loops.context import Context
@@ -105,7 +107,10 @@ def turn_away(loop: Loop, definition: Definition, verdict: Verdict, **facts: obj
     if landed := _completed_landing(loop):
         return finish(loop, definition, landed)
     if verdict.outcome != "skipped":
-        begin(loop, **facts)
+        draft = begin(loop, **facts)
+        # Whatever ended the tick may be in git's way too, and the record matters more.
+        with suppress(AutomatonError):
+            _note_refs(loop, draft)
     return finish(loop, definition, conclusion(loop, verdict))
 
 
@@ -139,7 +144,7 @@ def _completed_landing(loop: Loop) -> Iteration | None:
 
 
 def _note_refs(loop: Loop, draft: Iteration) -> None:
-    """The kill may have come between moving a candidate's audit ref and noting its new commit."""
+    """The end may have come between moving a candidate's audit ref and noting its new commit."""
     if not (filed := [known for known in draft.candidates if known.commit]):
         return
     repo = Repo.containing(loop.project)

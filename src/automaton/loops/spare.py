@@ -1,13 +1,15 @@
 """A spare copy of a loop's folder, outside the project, because `git clean -x` deletes it."""
 
 import shutil
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from collections.abc import Callable
+from contextlib import AbstractContextManager, suppress
+from functools import partial
 from pathlib import Path
 
 from automaton.errors import AutomatonError
 from automaton.loops import store
 from automaton.loops.loop import Loop
+from automaton.loops.store import S
 from automaton.system import files
 
 _NOT_KEPT = shutil.ignore_patterns("iterations", "*.lock", "*.tmp")
@@ -54,13 +56,24 @@ def end_restoring(loop: Loop) -> None:
             _restoring(loop).unlink()
 
 
-@contextmanager
-def editing_with_spare(loop: Loop, path: Path, kind: type[store.S]) -> Iterator[store.S]:
+def write_with_spare(loop: Loop, path: Path, value: store.Stored) -> None:
+    """The copy comes first, since a clean could take the file before it was copied."""
+    copy, draft = (spare_folder(loop) / f"{path.name}{suffix}" for suffix in ("", ".tmp"))
+    with suppress(OSError), _locked(loop):
+        draft.touch(0o600)
+        draft.write_bytes(store.encoded(value))
+        draft.replace(copy)
+    try:
+        store.write(path, value)
+    except FileNotFoundError:
+        restore(loop)
+        store.write(path, value)
+
+
+def editing_with_spare(loop: Loop, path: Path, kind: type[S]) -> AbstractContextManager[S]:
     """`store.editing` for a file in the loop's folder that nothing could work out again."""
     restore(loop)
-    with store.editing(path, kind) as value:
-        yield value
-    keep_spare(loop, only=path)
+    return store.editing(path, kind, partial(write_with_spare, loop))
 
 
 def append_to_log(loop: Loop, path: Path, text: str) -> None:

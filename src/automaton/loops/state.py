@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from automaton.loops import store
 from automaton.loops.loop import Loop
 from automaton.loops.records import Cost, Iteration, sum_costs
-from automaton.loops.spare import keep_spare, restore, spare_folder
+from automaton.loops.spare import restore, spare_folder, write_with_spare
 from automaton.system.files import locked
 
 Status = Literal["running", "paused", "halted", "done"]
@@ -85,8 +85,7 @@ def editing_state(loop: Loop) -> Iterator[State]:
         restore(loop)
         state = load_state(loop)
         yield state
-        store.write(state_file(loop), state)
-        keep_spare(loop, only=state_file(loop))
+        write_with_spare(loop, state_file(loop), state)
 
 
 def add_cost(loop: Loop, cost: Cost | None) -> None:

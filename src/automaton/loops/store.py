@@ -1,6 +1,6 @@
 """Small JSON files that Automaton alone writes: typed, versioned and replaced atomically."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
@@ -49,14 +49,18 @@ def read_cache(path: Path, kind: type[S]) -> S | None:
         return None
 
 
+def encoded(value: Stored) -> bytes:
+    return msgspec.json.format(msgspec.json.encode(value)) + b"\n"
+
+
 def write(path: Path, value: Stored) -> None:
-    write_atomic(path, msgspec.json.format(msgspec.json.encode(value)) + b"\n")
+    write_atomic(path, encoded(value))
 
 
 @contextmanager
-def editing(path: Path, kind: type[S]) -> Iterator[S]:
+def editing(path: Path, kind: type[S], save: Callable[[Path, Stored], None] = write) -> Iterator[S]:
     """Read, change and write under a lock, so that no other process's change is lost."""
     with locked(path.with_name(f"{path.name}.lock")):
         value = read(path, kind) or kind()
         yield value
-        write(path, value)
+        save(path, value)
