@@ -7,7 +7,7 @@ from automaton.loops.context import Context
 from automaton.loops.definition import Definition
 from automaton.loops.loop import Loop
 from automaton.loops.workspaces import agent_slot
-from automaton.system import files
+from automaton.system import btrfs, files
 
 _PACK_EVERY = 5
 
@@ -27,6 +27,7 @@ def pack(context: Context, iteration: int) -> None:
     if not any(repo.git_dir.glob("objects/pack/*.promisor")):
         options = ("-d", "-l", "-n", "-q", "--geometric=2", "--no-write-bitmap-index")
         repo.git("repack", *options, check=False)
+        btrfs.commit_log(repo.git_dir)
 
 
 def _drop_loose_copies(git_dir: Path, folder: str) -> None:
