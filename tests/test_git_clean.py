@@ -7,9 +7,12 @@ from contextlib import contextmanager
 
 import pytest
 
-from automaton.loops import log
+from automaton.engine import journal
+from automaton.loops import log, store
 from automaton.loops.loop import Loop
 from automaton.loops.records import Iteration
+from automaton.loops.state import editing_state
+from automaton.tick import tick
 from tests.promises import assert_whole
 from tests.support import DECREMENT, wait_for
 
@@ -76,14 +79,14 @@ def test_with_a_definition_that_is_committed(project):
 def test_during_a_tick(project, tmp_path):
     first, second = tmp_path / "first", tmp_path / "second"
     project.loop(f"{waits_for(first)}; {waits_for(second)}; echo Lesson: Be brief; {DECREMENT}")
-    with started(project, "--tick", "demo", "--json") as tick:
+    with started(project, "--tick", "demo", "--json") as ticking:
         wait_for(lambda: "waiting" in agent_log(project, 1))
         project.git("clean", "-xdf")
         first.touch()
         wait_for(lambda: "waiting" in agent_log(project, 1))
         assert project.git("status", "--porcelain") == ""
         second.touch()
-        assert json.loads(tick.communicate()[0])["iteration"] == 1
+        assert json.loads(ticking.communicate()[0])["iteration"] == 1
     assert outcomes(project) == ["landed"]
     assert "Be brief" in project.run("--notes", "demo").stdout
     assert project.git("status", "--porcelain") == ""
@@ -127,6 +130,32 @@ def test_what_a_clean_takes_again_comes_back_until_the_next_tick(project):
     assert not notes.exists()
 
 
+def test_just_after_the_state_is_written(project, monkeypatch):
+    project.loop()
+    loop, write = Loop("demo", project.path), store.write
+    monkeypatch.setattr(store, "write", lambda *what: (write(*what), project.git("clean", "-xdf")))
+    with editing_state(loop) as state:
+        state.last_iteration = 7
+    project.run("--resume-loop", "demo")
+    assert project.ends("landed")["iteration"] == 8
+
+
+def test_a_failure_between_filing_a_commit_and_noting_it(project, monkeypatch):
+    project.loop()
+    note, commits = journal.note, set()
+
+    def fail_once_on_the_final_commit(loop, candidate):
+        is_new = candidate.commit not in commits
+        commits.add(candidate.commit)
+        if is_new and len(commits) == 2:
+            raise FileNotFoundError(2, "No such file or directory")
+        note(loop, candidate)
+
+    monkeypatch.setattr(journal, "note", fail_once_on_the_final_commit)
+    tick(Loop("demo", project.path))
+    assert outcomes(project) == ["failed"]
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("seed", range(4))
 def test_at_random_instants(project, seed):
@@ -142,11 +171,11 @@ def test_at_random_instants(project, seed):
     for _ in range(25):
         # Many logs make the clean take long enough for a tick to write in the middle of it.
         project.write({f".automaton/loops/demo/iterations/old/{n}": "" for n in range(2000)})
-        with started(project, "--tick", "demo") as tick:
+        with started(project, "--tick", "demo") as ticking:
             time.sleep(chance.uniform(0, span))
             project.git("clean", "-xdf", check=False)
-            said = tick.communicate()
-        assert tick.returncode in (0, 1), said
+            said = ticking.communicate()
+        assert ticking.returncode in (0, 1), said
         project.run("--resume-loop", "demo")
         assert project.git("status", "--porcelain") == ""
         project.ends("landed")
