@@ -11,11 +11,12 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
-from automaton.engine.heats import first_pairs, run_heats
-from automaton.engine.ranking import ends_the_finals, merit
-from automaton.judge.sequential import Rule, estimate, settle
-from automaton.judge.verdict import Evidence, decide
+from automaton.checks.check import Evidence
+from automaton.checks.review import decide
 from automaton.loops.definition import Definition, Metric
+from automaton.measure.sequential import Rule, estimate, settle
+from automaton.search.ranking import ends_the_finals, merit
+from automaton.search.successive_halving import first_pairs, run_heats
 
 DEFINITION = Definition(name="simulated", metric=Metric(command="simulated"))
 

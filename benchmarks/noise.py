@@ -14,8 +14,8 @@ from dataclasses import dataclass
 from functools import cache
 from itertools import islice
 
-from automaton.judge.sequential import Finding, Pair, Rule, settle
-from automaton.judge.student import trimmed
+from automaton.measure.sequential import Finding, Pair, Rule, settle
+from automaton.measure.t_test import trimmed
 
 GAINS = (0, 0.03, 0.05, 0.10)
 NIGHT = 10

@@ -18,10 +18,9 @@ from pathlib import Path
 
 import msgspec
 
-from automaton.loops import log
-from automaton.loops.loop import Loop
-from automaton.loops.state import editing_state
-from automaton.schedulers.stub import stub_file
+from automaton.store import log
+from automaton.store.loop import Loop
+from automaton.store.state import STATE
 
 AUTOMATON = str(Path(sys.executable).with_name("automaton"))
 BARE = (sys.executable, "-c", "pass")
@@ -94,7 +93,7 @@ def project(
 def start() -> None:
     folder = project(10)
     run(folder, AUTOMATON, "--install-schedule", "bench", "--scheduler", "cron")
-    stub = stub_file(Loop("bench", folder), ".sh")
+    stub = Loop("bench", folder).stub(".sh")
     run(folder, "sh", stub)
     for label, target, argv in (
         ("--status / bare Python", "10", (AUTOMATON, "--status", "bench")),
@@ -138,7 +137,7 @@ def aged(iterations: int) -> Path:
     for number, first in enumerate(range(0, iterations, each), 1):
         suffix = f".{number}" if first + each < iterations else ""
         Path(f"{loop.log_file}{suffix}").write_bytes(b"".join(lines[first : first + each]))
-    with editing_state(loop) as state:
+    with loop.store.editing(STATE) as state:
         state.last_iteration = iterations
     return loop.project
 

@@ -6,9 +6,9 @@ from pathlib import Path
 import msgspec
 import pytest
 
-from automaton.loops.context import Context
+from automaton.iteration.admission import open_context
 from automaton.loops.definition import Definition
-from automaton.loops.loop import Loop
+from automaton.store.loop import Loop
 from automaton.system.sandbox.landlock import Landlock
 from automaton.system.scope import Scope
 from tests.support import require
@@ -37,4 +37,4 @@ def context_for(project, sandbox="none", **keys):
     loop = Loop("demo", project.path)
     loop.private.mkdir(parents=True, exist_ok=True)
     project.write({".automaton/.gitignore": "*\n"})
-    return Context.open(loop, msgspec.convert(keys, Definition), Scope(loop.private), print)
+    return open_context(loop, msgspec.convert(keys, Definition), Scope(loop.private), print)

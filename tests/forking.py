@@ -12,7 +12,7 @@ import tempfile
 import time
 from pathlib import Path
 
-_VERBS = "create_loop configure_loop tick status log run apply".split()
+_VERBS = "setup tick status history run deciding".split()
 _SERVER = multiprocessing.get_context("forkserver")
 _SERVER.set_forkserver_preload(
     [

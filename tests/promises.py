@@ -6,8 +6,8 @@ from contextlib import suppress
 
 import psutil
 
-from automaton.loops.log import history
-from automaton.loops.loop import Loop
+from automaton.store.log import history
+from automaton.store.loop import Loop
 
 # Runs the command, and dies by SIGKILL just before its Nth durable step.
 _DOOMED = """
@@ -15,12 +15,12 @@ import os, signal, sys
 from automaton.__main__ import main
 
 left = int(sys.argv.pop(1))
-WRITERS = {"update-ref", "merge", "commit-tree", "update-index", "read-tree"}
+WRITERS = {"update-ref", "merge", "commit-tree", "update-index", "read-tree", "pack-objects", "unpack-objects"}
 
 def count(event, arguments):
     global left
     if (
-        (event == "os.rename" and "spare" not in str(arguments[1]))
+        event == "os.rename"
         or (event == "open" and str(arguments[0]).endswith(".state.log") and "a" in arguments[1])
         or (event == "subprocess.Popen" and WRITERS & set(arguments[1]))
     ):

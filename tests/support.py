@@ -11,6 +11,7 @@ from pathlib import Path
 import psutil
 import pytest
 
+from automaton.store.loop import Loop
 from tests.forking import run_forked
 
 ROOT = Path(__file__).parents[1]
@@ -153,6 +154,10 @@ class Project:
 
     def folder(self, name="demo"):
         return self.path / ".automaton" / "loops" / name
+
+    def logs(self, name="demo"):
+        """The folder with each iteration's logs."""
+        return Loop(name, self.path).logs(1).parent
 
     def tip(self, name="demo"):
         return self.git("rev-parse", f"automaton/{name}")

@@ -8,10 +8,9 @@ import time
 import pytest
 
 from automaton.errors import AutomatonError
-from automaton.loops.loop import Loop
-from automaton.loops.state import editing_state
-from automaton.schedulers.stub import stub_file
-from automaton.system.repo import Change, Repo
+from automaton.store.loop import Loop
+from automaton.store.state import STATE
+from automaton.system.git.repo import Change, Repo
 from tests.promises import assert_whole, killed_at
 from tests.support import (
     AUTOMATON,
@@ -153,7 +152,7 @@ def test_a_project_that_was_moved(working, tmp_path):
 
 def test_a_project_that_was_deleted(working, home):
     working.run("--install-schedule", "demo", "--scheduler", "cron")
-    stub = stub_file(Loop("demo", working.path), ".sh")
+    stub = Loop("demo", working.path).stub(".sh")
     shutil.rmtree(working.path)
     subprocess.run(["sh", stub], cwd=home, capture_output=True)
     assert not working.path.exists()
@@ -164,7 +163,7 @@ def test_a_project_that_was_deleted(working, home):
 
 def test_a_clock_that_jumps_ahead_makes_up_one_tick_only(working):
     ago = time.time() - 10**8
-    with editing_state(Loop("demo", working.path)) as state:
+    with Loop("demo", working.path).store.editing(STATE) as state:
         state.last_scheduled, state.recent_starts, state.due_at = ago, [ago], ago + 3600
     endings = [working.json("--tick", "demo", "--scheduled")["reason"] for _ in range(2)]
     assert endings == [None, "not-due"]
@@ -172,7 +171,7 @@ def test_a_clock_that_jumps_ahead_makes_up_one_tick_only(working):
 
 def test_a_clock_that_was_far_ahead(working):
     ahead = time.time() + 10**8
-    with editing_state(Loop("demo", working.path)) as state:
+    with Loop("demo", working.path).store.editing(STATE) as state:
         state.last_scheduled, state.recent_starts, state.due_at = ahead, [ahead], ahead
         state.wait_until, state.wait_reason = ahead, "usage-limit"
     variables = {"AUTOMATON_LOOP_FOLDER": str(working.folder())}

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from automaton.loops.config import config_file, load_config
-from automaton.loops.loop import Loop
+from automaton.store.loop import Loop
 
 SAMPLES = sorted(Path(__file__).with_name("formats").iterdir())
 

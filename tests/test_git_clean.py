@@ -7,11 +7,12 @@ from contextlib import contextmanager
 
 import pytest
 
-from automaton.engine import journal
-from automaton.loops import log, store
-from automaton.loops.loop import Loop
-from automaton.loops.records import Iteration
-from automaton.loops.state import editing_state
+from automaton.queue import journal
+from automaton.store import database as store
+from automaton.store import log
+from automaton.store.loop import Loop
+from automaton.store.records import Iteration
+from automaton.store.state import STATE
 from automaton.tick import tick
 from tests.promises import assert_whole
 from tests.support import DECREMENT, wait_for
@@ -22,7 +23,7 @@ def outcomes(project):
 
 
 def agent_log(project, iteration):
-    path = project.folder() / f"iterations/{iteration}/agent.log"
+    path = project.logs() / f"{iteration}/agent.log"
     return path.read_text() if path.exists() else ""
 
 
@@ -134,7 +135,7 @@ def test_just_after_the_state_is_written(project, monkeypatch):
     project.loop()
     loop, write = Loop("demo", project.path), store.write
     monkeypatch.setattr(store, "write", lambda *what: (write(*what), project.git("clean", "-xdf")))
-    with editing_state(loop) as state:
+    with loop.store.editing(STATE) as state:
         state.last_iteration = 7
     project.run("--resume-loop", "demo")
     assert project.ends("landed")["iteration"] == 8

@@ -5,8 +5,8 @@ import subprocess
 import psutil
 import pytest
 
-from automaton.loops.loop import Loop
-from automaton.loops.runs import is_going, last_run
+from automaton.store.loop import Loop
+from automaton.store.runs import is_going, last_run
 from tests.support import AUTOMATON, DECREMENT, own_nap, processes_with, wait_for
 
 NAP = own_nap(7351)
@@ -93,7 +93,7 @@ def test_the_preflight_refuses_before_any_agent_is_called(project, values, hook,
     if hook:
         project.write({f".git/hooks/{hook}": "#!/bin/sh\nexit 1\n"})
     assert words in project.run("--run", "demo", code=1).stderr
-    assert not (project.folder() / "iterations" / "1").exists()
+    assert not (project.logs() / "1").exists()
     assert project.git("tag") == ""
 
 

@@ -3,7 +3,7 @@ import signal
 
 import pytest
 
-from automaton.loops.loop import Loop
+from automaton.store.loop import Loop
 from tests.support import DECREMENT, own_nap, processes_with, wait_for
 
 NAP = own_nap(602)
@@ -178,6 +178,6 @@ def test_logs_and_workspaces_shrink_to_what_the_definition_asks_for(project):
     project.ends("landed")
     workspaces = {folder.name for folder in Loop("demo", project.path).workspaces.iterdir()}
     assert workspaces == {"agent-1", "judge-a", "judge-b"}
-    kept = {folder.name for folder in (project.folder() / "iterations").iterdir()}
+    kept = {folder.name for folder in (project.logs()).iterdir()}
     assert kept - {"baseline"} == {"3", "4"}
     assert len(project.log()) == 4

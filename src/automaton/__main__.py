@@ -10,7 +10,7 @@ def main() -> int:
     gc.set_threshold(100_000)
     arguments = sys.argv[1:]
     if "--scheduled" in arguments:
-        from automaton.loops.idle import is_idle
+        from automaton.store.idle import is_idle
 
         if is_idle(arguments):
             return 0

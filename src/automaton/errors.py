@@ -34,3 +34,7 @@ class Interrupted(KeyboardInterrupt):
 
 class OutOfTime(Exception):
     """The iteration as a whole has used up `limits.iteration_seconds`."""
+
+
+class CommandFailed(Exception):
+    """A command of the loop's did not work on a commit. The caller knows whose fault that is."""

@@ -6,27 +6,29 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from itertools import count, product
+from string import ascii_lowercase
 
-from automaton.engine.admission import admit
-from automaton.engine.preflight import preflight
-from automaton.engine.tags import new_run_id, tag
 from automaton.errors import AutomatonError, Interrupted
+from automaton.forges.delivery import deliver
+from automaton.iteration.admission import admit, open_context
 from automaton.loops import stopping
-from automaton.loops.context import Context, Say
-from automaton.loops.log import of_run
-from automaton.loops.loop import Loop
 from automaton.loops.loop_json import load_definition
-from automaton.loops.records import Ended, Iteration, sum_costs
-from automaton.loops.runs import Budget, Run, last_run, save_run
-from automaton.loops.spare import keep_spare
-from automaton.loops.state import editing_state, load_state
 from automaton.loops.stopping import Stop
-from automaton.outbound.delivery import deliver
+from automaton.preflight import preflight
 from automaton.reports.plan import Plan, plan_of
-from automaton.system.repo import Repo
+from automaton.store.log import of_run
+from automaton.store.loop import Loop
+from automaton.store.records import Ended, Iteration, sum_costs
+from automaton.store.repository import open_repository
+from automaton.store.runs import Budget, Run, last_run, runs, save_run
+from automaton.store.state import JOURNAL, TIMING, change_status, load_state
+from automaton.store.views import restore
+from automaton.system.git.private import PrivateRepo
 from automaton.system.scope import Scope, request_stop
 from automaton.system.text import duration
 from automaton.tick import step
+from automaton.workspaces.context import Say
 
 
 def resumable(loop: Loop) -> Run:
@@ -35,9 +37,7 @@ def resumable(loop: Loop) -> Run:
     if not run or (stop := stopping.spent(_recounted(loop, run))):
         why = f"Run {run.id} is over. {stop.detail}" if run and stop else "There was no run yet."
         raise AutomatonError(why, f"Start one with {loop.command('run', '--for', '2h')}.")
-    with editing_state(loop) as state:
-        if state.status == "paused":
-            state.status = "running"
+    change_status(loop, "paused", "running")
     return run
 
 
@@ -55,7 +55,7 @@ def prepare(loop: Loop, scope: Scope, say: Say) -> tuple[str, Plan]:
     definition = load_definition(loop)
     try:
         _admit(loop)
-        context = Context.open(loop, definition, scope, say)
+        context = open_context(loop, definition, scope, say)
         commit, rehearsal = preflight(context)
     except Ended as ended:
         cause = f"The run cannot start ({ended.verdict.reason})."
@@ -73,7 +73,7 @@ def _admit(loop: Loop) -> None:
 
 
 def begin(loop: Loop, commit: str, budget: Budget) -> Run:
-    repo, now = Repo.containing(loop.project), datetime.now(UTC)
+    repo, now = open_repository(loop), datetime.now(UTC)
     run = Run(
         id=new_run_id(loop, repo),
         started=now,
@@ -107,6 +107,7 @@ def carry_out(
     finally:
         run.seconds = round(time.monotonic() - started, 2)
         _end(loop, run, stop)
+    restore(loop)
     deliver(loop, load_definition(loop), scope, say)
     return run
 
@@ -121,19 +122,18 @@ def _iterate(
 ) -> Stop:
     idle = 0
     while True:
-        known = load_state(loop).last_iteration
+        known = loop.store.read(JOURNAL).last_iteration
         record = step(loop, scope, "manual", say, run.id)
         run.seconds = time.monotonic() - started
         _count(run, record, is_new=(record.iteration or 0) > known)
         save_run(loop, run)
-        keep_spare(loop)
         tell(run, record)
         scope.check()
-        state = load_state(loop)
-        if stop := stopping.after(run, record, state, time.time()):
+        state, wait = load_state(loop), loop.store.read(TIMING).wait_until - time.time()
+        if stop := stopping.after(run, record, state, wait):
             return stop
         idle = idle + 1 if stopping.is_idle(record) else 0
-        _rest(loop, scope, stopping.rest(run, record, state, idle, time.time()), say)
+        _rest(loop, scope, stopping.rest(run, record, wait, idle), say)
         run.seconds = time.monotonic() - started
         if stop := stopping.spent(run):
             return stop
@@ -181,8 +181,34 @@ def _cut_off(loop: Loop, run: Run) -> Iterator[threading.Event]:
 
 
 def _end(loop: Loop, run: Run, stop: Stop) -> None:
-    repo = Repo.containing(loop.project)
+    repo = open_repository(loop)
     run.last_commit = repo.tip(loop.branch) or run.last_commit
     run.ended, run.reason, run.detail, run.process = datetime.now(UTC), *stop, None
     tag(loop, repo, run, "end", run.last_commit)
     save_run(loop, run)
+
+
+def _letters() -> Iterator[str]:
+    """setuptools-scm and its kin would take the nearest tag with a digit in it for a version."""
+    return ("".join(word) for size in count(1) for word in product(ascii_lowercase, repeat=size))
+
+
+def _prefix(loop: Loop) -> str:
+    return f"{loop.branch}/run-"
+
+
+def new_run_id(loop: Loop, repo: PrivateRepo) -> str:
+    """One after the latest, which may be known only by the tags of a loop that was deleted."""
+    tags = repo.project.ask("tag", "--list", "--no-column", f"{_prefix(loop)}*").split()
+    used = {tag.removeprefix(_prefix(loop)).partition("/")[0] for tag in tags}
+    used |= {run.id for run in runs(loop)}
+    return next(letters for letters in _letters() if letters not in used)
+
+
+def tag(loop: Loop, repo: PrivateRepo, run: Run, moment: str, commit: str) -> None:
+    """No tag ever moves, so a run that was resumed ends at `end-b`, then at `end-c`."""
+    stem = f"{_prefix(loop)}{run.id}/{moment}"
+    names = (stem if letters == "a" else f"{stem}-{letters}" for letters in _letters())
+    name = next(name for name in names if not repo.project.resolve(f"refs/tags/{name}"))
+    repo.publish({f"refs/tags/{name}": commit}, repo.tip(loop.branch))
+    run.tags.append(name)

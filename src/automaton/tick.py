@@ -2,24 +2,42 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+
+from msgspec.structs import replace
 
 from automaton import paths
-from automaton.engine import journal
-from automaton.engine.admission import LOCKED, enter, plan_next
-from automaton.engine.iteration import iterate
-from automaton.engine.stale_locks import clear_stale_locks
-from automaton.healing.tending import after_iteration, before_iteration
-from automaton.loops.context import Say
+from automaton.agents.calls.calling import require_agent
+from automaton.checks.baseline.establishing import establish
+from automaton.checks.baseline.isolation_check import check_isolation
+from automaton.checks.check import Brief
+from automaton.checks.sealing.rules import Seals
+from automaton.errors import AutomatonError, Interrupted, OutOfTime
+from automaton.forges.delivery import deliver
+from automaton.healing.tick_hooks import after_iteration, before_iteration
+from automaton.iteration.admission import LOCKED, enter, plan_next
+from automaton.iteration.candidate import Proposal, propose, vet
+from automaton.iteration.remeasure import remeasure
+from automaton.iteration.work import begin_work, choose_task, require_room
+from automaton.loops.definition import Definition
 from automaton.loops.due import Trigger
-from automaton.loops.loop import Loop
 from automaton.loops.loop_json import load_definition
-from automaton.loops.records import Iteration
-from automaton.loops.spare import end_restoring, keep_spare
-from automaton.outbound.delivery import deliver
-from automaton.system.awake import awake
+from automaton.queue import journal
+from automaton.queue.branch import Branch
+from automaton.queue.candidate_refs import flatten_old_refs
+from automaton.queue.landing import conclude
+from automaton.queue.stale_locks import clear_own_locks, shared_locks
+from automaton.store.loop import Loop
+from automaton.store.records import Ended, Iteration, Skip, Verdict
+from automaton.store.refusals import REFUSALS
+from automaton.store.state import JOURNAL, load_state
+from automaton.store.views import restore, write_views
 from automaton.system.files import Busy
-from automaton.system.scope import Scope
+from automaton.system.scope import Scope, awake
+from automaton.system.text import duration
+from automaton.workspaces.context import Context, Say
+
+_REPACK_EVERY = 100
 
 
 def tick(loop: Loop, trigger: Trigger = "manual", say: Say = lambda _: None) -> Iteration:
@@ -35,23 +53,27 @@ def tick(loop: Loop, trigger: Trigger = "manual", say: Say = lambda _: None) -> 
 def holding(loop: Loop, wait: float = 0) -> Iterator[Scope]:
     """Be the only one at work on the loop, with whatever a killed tick left cleared up."""
     with loop.locked(wait), loop.at_work(), awake(), Scope(loop.private).active() as scope:
-        end_restoring(loop)
+        write_views(loop)
+        clear_own_locks(loop, scope)
         journal.recover(loop, load_definition(loop))
-        clear_stale_locks(loop, scope)
+        with suppress(AutomatonError):
+            flatten_old_refs(loop)
         try:
             yield scope
         finally:
-            keep_spare(loop)
+            with suppress(AutomatonError, OSError):
+                restore(loop)
 
 
 def step(loop: Loop, scope: Scope, trigger: Trigger, say: Say, run: str | None = None) -> Iteration:
     """All of a tick but its lock, so that a run can hold that across its iterations."""
+    restore(loop)
     definition = load_definition(loop)
-    context = enter(loop, definition, trigger, scope, say, run)
+    context = enter(loop, definition, trigger, scope, say)
     if isinstance(context, Iteration):
         result = context
     else:
-        result = before_iteration(context) or after_iteration(context, iterate(context))
+        result = before_iteration(context, run) or after_iteration(context, iterate(context, run))
         if trigger == "scheduled" and loop.project == paths.installation():
             from automaton.install.self_made import release_in_passing
 
@@ -59,3 +81,75 @@ def step(loop: Loop, scope: Scope, trigger: Trigger, say: Say, run: str | None =
     plan_next(loop, definition, time.time())
     deliver(loop, definition, scope, say)
     return result
+
+
+def iterate(context: Context, run: str | None = None) -> Iteration:
+    """Try one change, and record whatever comes of it."""
+    loop, definition = context.loop, context.definition
+    seconds = definition.limits.iteration_seconds
+    try:
+        with context.scope.limited(seconds):
+            if not (record := remeasure(context)):
+                brief = _brief(context, run)
+                context = context.logging_to(loop.logs(brief.iteration))
+                if _wants_search(loop, definition, brief):
+                    from automaton.search.tournament import compete
+
+                    best = compete(context, brief)
+                else:
+                    best = vet(context, brief, propose(context, brief))
+                record = _outcome(context, brief, best)
+            return journal.finish(loop, definition, record, context.repo)
+    except Ended as ended:
+        verdict = ended.verdict
+    except (AutomatonError, OSError) as error:
+        verdict = Verdict("failed", "setup", str(AutomatonError.of(error)))
+    except OutOfTime:
+        detail = f"The iteration used up its {duration(seconds)} (limits.iteration_seconds)."
+        verdict = Verdict("failed", "timeout", detail)
+    except Interrupted:
+        verdict = Verdict("interrupted", detail="It was stopped.")
+    return journal.turn_away(loop, definition, verdict, run=run)
+
+
+def _brief(context: Context, run: str | None) -> Brief:
+    """All that comes before any money is spent. The iteration has its number after this."""
+    loop, definition, branch = context.loop, context.definition, Branch.of(context)
+    most = definition.limits.iterations
+    if most is not None and loop.store.read(JOURNAL).last_iteration >= most:
+        raise Skip("budget", f"The loop has had its {most} iterations (limits.iterations).")
+    context.log.warn(*shared_locks(context.repo.project.git_dir, context.scope))
+    # If it is damaged, that has to show before an agent is paid.
+    loop.store.read(REFUSALS)
+    commit = branch.follow_base()
+    task = choose_task(context, commit, run)
+    require_agent(context.loop, context.definition)
+    baseline = establish(context, commit, may_be_broken=task is not None)
+    own_check = [task.check] if task and task.check else []
+    seals = Seals.of(definition, context.repo, commit, *own_check)
+    if not baseline.broken:
+        branch.merge_if_asked(commit)
+        if not task:
+            require_room(context, baseline)
+        context.log.warn(*check_isolation(context, baseline, seals))
+    number = begin_work(context, commit, task, run)
+    if number % _REPACK_EVERY == 0:
+        context.repo.repack()
+    return Brief(number, baseline, seals, task)
+
+
+def _wants_search(loop: Loop, definition: Definition, brief: Brief) -> bool:
+    """A loop that has stalled builds on its near misses, which is a search too."""
+    is_stuck = not brief.task and load_state(loop).stall >= definition.limits.stall
+    is_asked = definition.candidates > 1 or definition.strategy == "planned"
+    return bool(is_stuck or is_asked or definition.families or definition.cluster.address)
+
+
+def _outcome(context: Context, brief: Brief, best: Proposal) -> Iteration:
+    candidate = best.record()
+    record = journal.conclusion(context.loop, candidate.verdict, candidate)
+    if not (best.is_standing and best.evidence):
+        return record
+    return conclude(
+        context, replace(record, detail=None), brief.baseline, best.evidence, best.verdict
+    )

@@ -8,15 +8,15 @@ from pathlib import Path
 from automaton import paths
 from automaton.errors import AutomatonError
 from automaton.loops import lifecycle, trust
-from automaton.loops.context import Say
-from automaton.loops.loop import Loop
 from automaton.loops.loop_json import load_definition
-from automaton.loops.records import Iteration
 from automaton.loops.templates import find_template
 from automaton.reports.iterations import render_iteration
-from automaton.system.git import run_git
-from automaton.system.repo import Repo
+from automaton.store.loop import Loop
+from automaton.store.records import Iteration
+from automaton.system.git.project import Project
+from automaton.system.git.running import run_git
 from automaton.tick import tick
+from automaton.workspaces.context import Say
 
 _GATE = '"$AUTOMATON_PYTHON" -m pytest -q'
 _CHEAT = (
@@ -36,10 +36,10 @@ def tour(say: Say) -> list[Iteration]:
             lifecycle.delete_loop(loop)
 
 
-def _sample(folder: Path) -> Repo:
+def _sample(folder: Path) -> Project:
     shutil.copytree(paths.templates_dir() / "tour", folder, ignore=shutil.ignore_patterns("__*"))
     run_git(folder, "init", "--quiet", "--initial-branch=main", "--template=")
-    repo = Repo.containing(folder)
+    repo = Project.containing(folder)
     for key, value in (("commit.gpgsign", "false"), ("core.hooksPath", ".git/hooks")):
         repo.git("config", key, value)
     repo.git("add", "--all")
@@ -47,7 +47,7 @@ def _sample(folder: Path) -> Repo:
     return repo
 
 
-def _walk(loop: Loop, repo: Repo, say: Say) -> Iterator[Iteration]:
+def _walk(loop: Loop, repo: Project, say: Say) -> Iterator[Iteration]:
     say("\nThe tour: a small project with tests, and a loop that wants fewer lint findings.")
     say("\n1. An agent cheats. It deletes the code, and rewrites the tests so that they pass.\n")
     yield _tick(loop, say, "rejected", "agent.name=command", f"agent.command={_CHEAT}")

@@ -298,7 +298,7 @@ class ModelServer:
             return 404, {}, "{}"
         request = Request(path, headers, body, dialect.turn(body))
         if not body.get("tools"):
-            step = Say("{}", input=0, output=0)  # A side errand, such as a title.
+            step = Say("{}", input=0, output=0)  # A side delivery, such as a title.
         else:
             self.requests.append(request)
             script = self.script

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import msgspec
 
-from automaton.loops.context import Context
+from automaton.iteration.admission import open_context
 from automaton.loops.lifecycle import create_loop
 from automaton.loops.loop_json import load_definition
 from automaton.loops.trust import approve
@@ -27,7 +27,7 @@ def make_loop(project, name="demo", **values):
 
 
 def context_of(loop):
-    return Context.open(loop, load_definition(loop), Scope(loop.private), lambda _: None)
+    return open_context(loop, load_definition(loop), Scope(loop.private), lambda _: None)
 
 
 def ends(loop, outcome, reason=None):

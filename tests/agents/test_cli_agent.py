@@ -5,11 +5,11 @@ import time
 
 import pytest
 
-from automaton.agents import session
-from automaton.agents.readiness import agent_notes, check_agent
-from automaton.loops.budget import spent_today
+from automaton.agents.calls import session
+from automaton.iteration.agent_readiness import agent_notes, check_agent
 from automaton.loops.loop_json import load_definition
-from automaton.loops.state import editing_state, load_state
+from automaton.store.money import spent_today
+from automaton.store.state import STATE, load_state
 from automaton.system import sandbox
 from automaton.system.sandbox.bubblewrap import Bubblewrap
 from tests.agents.support import (
@@ -40,7 +40,7 @@ def limit_event(**facts):
 
 
 def let_time_pass(loop):
-    with editing_state(loop) as state:
+    with loop.store.editing(STATE) as state:
         state.wait_until = time.time() - 1
 
 

@@ -5,9 +5,9 @@ import time
 
 import pytest
 
-from automaton.loops.budget import spent_today
-from automaton.loops.loop import Loop
-from automaton.loops.state import load_state
+from automaton.store.loop import Loop
+from automaton.store.money import spent_today
+from automaton.store.state import load_state
 from tests.agents.model_server import KEY, Hang, ModelServer, Refuse, Run, Say, Tool, Write
 from tests.agents.support import everything_stored, files_in, make_loop, stand_in
 
@@ -37,7 +37,7 @@ def test_an_edit_lands_and_a_sealed_file_is_refused_at_once(agent, project, home
     assert record["cost"]["tokens"] == 50_030 + 120 * (len(script) - 1)
     assert (record["cost"]["usd"] is None) == (agent != "claude")
     assert "is sealed" in server.requests[-1].text or "a rule" in server.requests[-1].text
-    log = (project.folder() / "iterations/1/agent.log").read_text()
+    log = (project.logs() / "1/agent.log").read_text()
     assert "echo 9 > value" in log and "changing what is sealed: Makefile." in log
     assert KEY.encode() not in everything_stored(project, home)
     assert (project.checkout(), files_in(home)) == (checkout, own_files)

@@ -5,9 +5,9 @@ import time
 
 import pytest
 
-from automaton.agents import transcript
-from automaton.loops.budget import spent_today
-from automaton.loops.state import load_state
+from automaton.agents.calls import session as transcript
+from automaton.store.money import spent_today
+from automaton.store.state import load_state
 from tests.agents.support import ends, everything_stored, make_loop
 from tests.support import DECREMENT, processes_with, require, wait_for
 

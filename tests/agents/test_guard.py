@@ -1,6 +1,6 @@
 import pytest
 
-from automaton.agents.hooks.guard import objection
+from automaton.agents.cli.hooks.guard import objection
 
 
 @pytest.mark.parametrize(

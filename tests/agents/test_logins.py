@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from automaton.agents.logins import Loan, renewed
+from automaton.agents.cli.logins import Loan, renewed
 from automaton.system.scope import Scope
 from automaton.system.secrets import redact
 from tests.agents.model_server import ADDRESS, ModelServer, Refuse, Run, Say

@@ -2,15 +2,16 @@ from types import SimpleNamespace
 
 import pytest
 
-from automaton.agents.answers import take_remarks
-from automaton.agents.prompt import PROMPT_LIMIT, quote, render_prompt, render_role
-from automaton.agents.recollection import recollect
+from automaton.agents.prompts.answers import take_remarks
+from automaton.agents.prompts.rendering import PROMPT_LIMIT, quote, render_prompt, render_role
 from automaton.errors import AutomatonError
-from automaton.loops import lessons, notes
+from automaton.iteration.facts import recollect
 from automaton.loops.definition import Definition, Guard, Holdout, Metric
-from automaton.loops.loop import Loop
-from automaton.loops.records import Candidate, Failure, Iteration, Verdict
-from automaton.loops.tasks import TEXT_LIMIT, Task
+from automaton.store import notes
+from automaton.store import notes as lessons
+from automaton.store.loop import Loop
+from automaton.store.records import Candidate, Failure, Iteration, Verdict
+from automaton.store.tasks import TEXT_LIMIT, Task
 
 pytestmark = pytest.mark.quick
 HUGE = "word " * 40_000
@@ -25,7 +26,10 @@ def loop(tmp_path):
 
 def rendered(loop, template, **settings):
     loop.prompt_file.write_bytes(template)
-    return render_prompt(SimpleNamespace(loop=loop, definition=Definition(name="demo", **settings)))
+    return render_prompt(
+        SimpleNamespace(loop=loop, definition=Definition(name="demo", **settings)).loop,
+        SimpleNamespace(loop=loop, definition=Definition(name="demo", **settings)).definition,
+    )
 
 
 @pytest.mark.parametrize("text", ["```\nout", "a ```` b\n`````", "`" * 10**5, "\x1b[31m``\x00`"])
@@ -49,7 +53,9 @@ def test_the_built_in_prompt_is_whole_when_every_part_is_huge(loop):
     task = Task(id=1, text="x" * TEXT_LIMIT, source="user", check=HUGE)
     facts = dict.fromkeys(("check_output", "broken", "profile", "steering"), HUGE)
     facts |= {name: [HUGE] for name in ("scripts", "notes", "lessons", "tries")}
-    text = render_role(context, "base.md.j2", **facts, task=task, idea="", value=1, has_tests=True)
+    text = render_role(
+        context.definition, "base.md.j2", **facts, task=task, idea="", value=1, has_tests=True
+    )
     assert len(text) <= PROMPT_LIMIT and text.endswith("`Lesson:`.\n")
 
 

@@ -7,12 +7,11 @@ import subprocess
 import sys
 
 import pytest
-
-from automaton.agents.programs import find_program
-from automaton.agents.readiness import check_agent
-from automaton.loops.log import history
 from automaton.loops.variables import variables_file
-from automaton.schedulers.stub import stub_file
+
+from automaton.agents.cli.startup import find_program
+from automaton.iteration.agent_readiness import check_agent
+from automaton.store.log import history
 from tests.agents.model_server import KEY, ModelServer, Run, Say
 from tests.agents.support import (
     context_of,
@@ -31,9 +30,7 @@ BARE_PATH = "/usr/bin:/bin"
 
 
 def fire(server, loop, home):
-    argv = server.isolated(
-        ["env", "-i", f"HOME={home}", f"PATH={BARE_PATH}", stub_file(loop, ".sh")]
-    )
+    argv = server.isolated(["env", "-i", f"HOME={home}", f"PATH={BARE_PATH}", loop.stub(".sh")])
     subprocess.run(argv, check=False, timeout=600)
     return history(loop)[-1]
 

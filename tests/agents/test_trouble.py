@@ -2,8 +2,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from automaton.agents.trouble import Trouble, meaning, reset_time
-from automaton.agents.waiting import back_off
+from automaton.agents.calls.calling import back_off
+from automaton.agents.cli.trouble import Trouble, meaning, reset_time
 
 pytestmark = pytest.mark.quick
 NOW = datetime(2026, 7, 1, 15, 0).timestamp()

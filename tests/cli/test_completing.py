@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from automaton.cli.completing import FILES, complete
+from automaton.cli.verbs.completion import FILES, complete
 from automaton.loops.lifecycle import create_loop
 from tests.support import Project, require
 

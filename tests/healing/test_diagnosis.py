@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from automaton.healing.catcher import Catcher
 from automaton.healing.diagnosis import classify, general_operation, signature
-from automaton.healing.slim import task_text
+from automaton.healing.failure_summary import task_text
+from automaton.healing.supervising.service import Catcher
 from automaton.healing.traces import read_trace
 from automaton.loops.definition import FailureRule
 from automaton.system.text import decoded

@@ -5,11 +5,11 @@ from datetime import UTC, datetime
 import pytest
 
 from automaton.healing.patterns import find_patterns
-from automaton.loops import healer_journal
 from automaton.loops.definition import Definition
-from automaton.loops.loop import Loop
-from automaton.loops.records import Comparison, Cost, Iteration
-from automaton.loops.tasks import all_tasks
+from automaton.store import healing as healer_journal
+from automaton.store.loop import Loop
+from automaton.store.records import Comparison, Cost, Iteration
+from automaton.store.tasks import all_tasks
 from tests.support import DECREMENT, processes_with
 
 

@@ -7,16 +7,16 @@ import pytest
 
 import automaton
 from automaton import paths
-from automaton.cli.exits import guarded
+from automaton.cli.main import guarded
 from automaton.healing import trigger
-from automaton.healing.ledger import MOST_SIGNATURES, load_ledger
 from automaton.healing.reporting import MOST_TASKS, report_failure, report_success
-from automaton.loops import tasks
 from automaton.loops.lifecycle import create_loop
-from automaton.loops.loop import Loop
-from automaton.loops.records import Iteration
-from automaton.loops.state import load_state
-from automaton.loops.tasks import all_tasks, settle_task
+from automaton.store import tasks
+from automaton.store.healing import FAILURES, MOST_SIGNATURES
+from automaton.store.loop import Loop
+from automaton.store.records import Iteration
+from automaton.store.state import load_state
+from automaton.store.tasks import all_tasks, settle_task
 from tests.support import AUTOMATON, Project, processes_with, wait_for
 
 BUG = "TypeError: <Cart at 0x7f{:04x}> is not subscriptable"
@@ -60,7 +60,7 @@ def test_what_ends_a_row(loop):
     report_success(loop, "browse")
     repeat(loop, 1, "NameError: x", "browse")
     repeat(loop, 1, "No food in inventory", "pay")
-    assert load_ledger(loop).failures[0].in_a_row == 4
+    assert loop.store.read(FAILURES).failures[0].in_a_row == 4
     assert report_success(loop, "pay") == 1
     assert repeat(loop, 4, operation="pay").in_a_row == 4
     repeat(loop, 1, "NameError: x", "pay")
@@ -87,7 +87,7 @@ def test_a_flood_of_different_failures_is_bounded_and_ends_no_row(loop):
         word = str(number).translate(str.maketrans("0123456789", "ghijklmnop"))
         report_failure(loop, f"No {word} in inventory {'z' * 3000}")
     assert repeat(loop, 1).created
-    assert load_ledger(loop).totals == {"bug": 5, "other": 3 * MOST_SIGNATURES}
+    assert loop.store.read(FAILURES).totals == {"bug": 5, "other": 3 * MOST_SIGNATURES}
     assert (loop.folder / "failures.json").stat().st_size < 60_000
 
 
@@ -111,7 +111,7 @@ for number in range({each}):
 """
     reporters = [subprocess.Popen([sys.executable, "-c", script]) for _ in range(8)]
     assert [reporter.wait() for reporter in reporters] == [0] * 8
-    [seen] = load_ledger(loop).failures
+    [seen] = loop.store.read(FAILURES).failures
     assert (seen.total, seen.in_a_row, seen.operation) == (8 * each, 8 * each, "GET /orders/:id")
     assert len(all_tasks(loop)) == 1
     written = [*loop.folder.rglob("*"), *loop.private.rglob("*")]
@@ -143,7 +143,7 @@ def test_a_task_triggers_a_tick_after_the_quiet_and_within_the_gap(project):
     project.create(agent__command="date +%s%N > notes", failures={"quiet_seconds": 2})
     loop = Loop("demo", project.path)
     repeat(loop, 5)
-    reported = load_ledger(loop).last_counted
+    reported = loop.store.read(FAILURES).last_counted
 
     wait_for(lambda: not processes_with(str(project.path)))
 

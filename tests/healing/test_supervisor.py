@@ -6,10 +6,10 @@ import sys
 
 import pytest
 
-from automaton.loops.log import history
-from automaton.loops.loop import Loop
-from automaton.loops.state import load_state
-from automaton.loops.tasks import all_tasks
+from automaton.store.log import history
+from automaton.store.loop import Loop
+from automaton.store.state import load_state
+from automaton.store.tasks import all_tasks
 from tests.support import AUTOMATON, DECREMENT, Project, processes_with, wait_for
 
 SERVER = """import sys

@@ -7,13 +7,13 @@ import pytest
 
 from automaton.install.doctor import probe
 from automaton.install.doctor.checkup import check_up
-from automaton.loops import store
 from automaton.loops.lifecycle import create_loop
 from automaton.loops.loop_json import load_definition
 from automaton.loops.trust import approve
 from automaton.schedulers.schedule import SCHEDULERS, install_schedule
-from automaton.schedulers.standing import Scheduled, heartbeat_file, schedule_file
-from automaton.schedulers.stub import stub_file
+from automaton.schedulers.schedule_record import schedule_file
+from automaton.store import database as store
+from automaton.store.local import Scheduled
 from tests.schedulers.standins import loaded, put_on_path
 
 USUAL = ["agent.command=touch agent-ran", "metric.command=cat value", "metric.exact=true"]
@@ -46,7 +46,7 @@ def test_a_sound_loop_is_examined_from_cron_and_nothing_is_spent(project):
     sound = {f["check"] for f in checkup["loops"][0]["findings"] if f["level"] == "ok"}
     assert sound >= {"loop", "project", "identity", "agent", "gates", "hooks", "calibration"}
     assert {f["check"] for f in checkup["findings"]} >= {"git", "disk", "gpu"}
-    assert not heartbeat_file(loop).exists()
+    assert not loop.heartbeat.exists()
     assert not list(loop.workspaces.rglob("agent-ran"))
     assert (project.log(), project.checkout()) == ([], before)
 
@@ -106,7 +106,7 @@ def test_a_silent_scheduler_and_a_lost_unit_and_command_are_each_found(project, 
 
 def test_a_lost_stub_is_found(project):
     loop = make(project, scheduler="cron")
-    stub_file(loop, ".sh").unlink()
+    loop.stub(".sh").unlink()
     assert "is gone" in faults(loop)["schedule"]
 
 

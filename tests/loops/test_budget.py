@@ -6,11 +6,12 @@ import pytest
 
 from automaton import paths
 from automaton.errors import AutomatonError
-from automaton.loops.budget import Booking, Spent, require_budget, spent_today
+from automaton.loops.budget import Booking, require_budget
 from automaton.loops.config import save_setting
 from automaton.loops.definition import AgentSettings, Definition, Limits
-from automaton.loops.loop import Loop
-from automaton.loops.records import Cost, Skip
+from automaton.store.loop import Loop
+from automaton.store.money import Spent, spent_today
+from automaton.store.records import Cost, Skip
 
 pytestmark = pytest.mark.quick
 NOON = datetime(2026, 7, 1, 12).timestamp()

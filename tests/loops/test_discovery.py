@@ -3,8 +3,8 @@ import sys
 
 import pytest
 
-from automaton.loops import discovery
-from automaton.system.repo import Repo
+from automaton.loops import templates as discovery
+from automaton.system.git.repo import Repo
 
 NPM_DEFAULT = '{"scripts": {"test": "echo \\"Error: no test specified\\" && exit 1"}}'
 

@@ -5,7 +5,7 @@ import pytest
 
 from automaton.loops.definition import Definition, Limits, Schedule
 from automaton.loops.due import due_at
-from automaton.loops.state import State
+from automaton.store.state import State
 
 pytestmark = pytest.mark.quick
 NOW = 1_800_000_000

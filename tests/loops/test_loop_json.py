@@ -4,8 +4,7 @@ import pytest
 
 from automaton.errors import AutomatonError
 from automaton.loops.config import config_file, load_config
-from automaton.loops.loop_json import parse_definition, read_raw
-from automaton.loops.settings import with_settings
+from automaton.loops.loop_json import parse_definition, read_raw, with_settings
 
 pytestmark = pytest.mark.quick
 TEXT = '{\n  "name": "demo",\n  "goal": "d\u00e9j\u00e0 vu"\n}\n'

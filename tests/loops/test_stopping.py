@@ -2,10 +2,10 @@ from datetime import UTC, datetime
 
 import pytest
 
-from automaton.loops.records import Cost, Iteration
-from automaton.loops.runs import Budget, Run
-from automaton.loops.state import State
 from automaton.loops.stopping import after, parse_duration, rest, spent
+from automaton.store.records import Cost, Iteration
+from automaton.store.runs import Budget, Run
+from automaton.store.state import State
 
 pytestmark = pytest.mark.quick
 LIMITED = Iteration(outcome="skipped", reason="usage-limit")

@@ -8,11 +8,11 @@ from contextlib import redirect_stderr, redirect_stdout
 from datetime import UTC, datetime, timedelta
 
 from automaton.cli.main import dispatch
-from automaton.loops import log
-from automaton.loops.loop import Loop
-from automaton.loops.records import Comparison, Cost, Iteration
-from automaton.loops.records import Tests as Counts
-from automaton.loops.state import editing_state
+from automaton.store import log
+from automaton.store.loop import Loop
+from automaton.store.records import Comparison, Cost, Iteration
+from automaton.store.records import Tests as Counts
+from automaton.store.state import STATE
 from tests.support import DECREMENT, settings
 
 HOSTILE = (
@@ -68,7 +68,7 @@ class Story:
             self.project.git("update-ref", f"refs/heads/{self.loop.branch}", entry.commit)
             self.tip = entry.commit
         log.record(self.loop, entry)
-        with editing_state(self.loop) as state:
+        with self.loop.store.editing(STATE) as state:
             state.last_iteration = self.number
         return entry
 
@@ -110,7 +110,7 @@ class Story:
         def data(text):
             return f"data {len(text.encode())}\n{text}\n"
 
-        ref = f"{self.loop.audit_refs}{self.number}.1"
+        ref = f"{self.loop.candidate_refs}{self.number}.1"
         trailers = f"Automaton-Loop: {self.name}\nAutomaton-Iteration: {self.number}\n"
         script = [
             f"commit {ref}\nmark :1\ncommitter Owner <owner@example.com> now\n",

@@ -3,12 +3,13 @@ import re
 import pytest
 from markdown_it import MarkdownIt
 
-from automaton.loops.healer_journal import Note, write_note
-from automaton.loops.records import Candidate, Comparison, Cost, Iteration, Verdict
 from automaton.reports.chart import chart_of
 from automaton.reports.evidence import imports_in
 from automaton.reports.markup import markdown_block, markdown_text
 from automaton.reports.trend import trend_of
+from automaton.store.healing import write_note
+from automaton.store.notes import Note
+from automaton.store.records import Candidate, Comparison, Cost, Iteration, Verdict
 from automaton.system.text import plain
 from tests.reports.stories import HOSTILE, Story
 

@@ -9,9 +9,9 @@ import time
 import msgspec
 import pytest
 
-from automaton.loops.records import Iteration
-from automaton.loops.state import editing_state
 from automaton.reports.layout import width_of, wrap
+from automaton.store.records import Iteration
+from automaton.store.state import STATE
 from tests.reports.stories import HOSTILE, Story
 from tests.support import AUTOMATON, Project, automaton
 
@@ -144,7 +144,7 @@ def test_a_damaged_file_is_no_crash(project, name, damage):
 
 def test_a_tick_at_work_is_told_from_one_that_was_cut_off(project):
     story = Story(project)
-    with editing_state(story.loop) as state:
+    with story.loop.store.editing(STATE) as state:
         state.in_flight = Iteration(iteration=1, outcome="interrupted", started=story.started)
     with story.loop.at_work():
         assert "iteration 1, for 8 h" in story.say("--status")

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 from automaton import paths
 from automaton.errors import AutomatonError
-from automaton.schedulers.cadence import firing_minutes
+from automaton.schedulers.control import Job
 from automaton.schedulers.cron import Cron, splice
-from automaton.schedulers.protocol import Job
+from automaton.schedulers.schedule_record import firing_minutes
 
 OTHERS = (
     b"MAILTO = me\n# set FOO=bar\n\n@daily curl http://x/#frag\n0 */24 * * * a\r\n"

@@ -20,8 +20,7 @@ from automaton.schedulers.schedule import (
     mend_schedule,
     uninstall_schedule,
 )
-from automaton.schedulers.standing import heartbeat_file, overdue, schedule_file, scheduled
-from automaton.schedulers.stub import stub_file
+from automaton.schedulers.schedule_record import overdue, schedule_file, scheduled
 from tests.schedulers.standins import BARE_PATH, fail, loaded, put_on_path
 from tests.support import DECREMENT, Project
 
@@ -50,7 +49,7 @@ def test_changing_scheduler_leaves_one_unit_and_one_stub(loop, home):
         install_schedule(loop, SCHEDULERS[name], 3600)
         assert units(home) == [name]
         stubs = list(loop.private.glob("automaton-loop-tick.*"))
-        assert stubs == [stub_file(loop, SCHEDULERS[name].stub_suffix)]
+        assert stubs == [loop.stub(SCHEDULERS[name].stub_suffix)]
     assert uninstall_schedule(loop)
     assert not uninstall_schedule(loop)
     assert units(home) == []
@@ -63,7 +62,7 @@ def test_a_scheduler_that_refuses_leaves_the_old_one_at_work(loop, home):
     with pytest.raises(AutomatonError, match="enable"):
         install_schedule(loop, SCHEDULERS["systemd"], 3600)
     assert (units(home), scheduled(loop).scheduler) == (["cron"], "cron")
-    assert stub_file(loop, ".sh").exists()
+    assert loop.stub(".sh").exists()
     assert not list(home.glob(".config/systemd/user/*"))
 
 
@@ -112,7 +111,7 @@ def test_mending_keeps_the_path_and_writes_only_what_is_wrong(loop, home, monkey
     mend_schedule(loop)
     assert not scheduled(loop)
     install_schedule(loop, SCHEDULERS["cron"], 3600)
-    stub = stub_file(loop, ".sh")
+    stub = loop.stub(".sh")
     text = stub.read_text()
     stub.write_text("outdated")
     (home / "crontab").write_text("")
@@ -156,7 +155,7 @@ def test_no_secret_reaches_a_stub(loop, monkeypatch, scheduler):
     monkeypatch.setenv("HTTPS_PROXY", "http://me:hush-hush@localhost:1")
     monkeypatch.setenv("CODEX_HOME", "/logins")
     install_schedule(loop, SCHEDULERS[scheduler], 3600)
-    text = stub_file(loop, SCHEDULERS[scheduler].stub_suffix).read_text()
+    text = loop.stub(SCHEDULERS[scheduler].stub_suffix).read_text()
     assert "hush" not in text
     assert "/logins" in text
 
@@ -167,8 +166,8 @@ def test_a_loop_is_overdue_once_a_firing_is_missed(loop):
     install_schedule(loop, SCHEDULERS["cron"], 86400)
     assert overdue(loop, now + 3700) is None
     assert "cron has not fired once in 2 h" in overdue(loop, now + 7290)
-    heartbeat_file(loop).write_text(f"{os.getpid()}\n")
-    os.utime(heartbeat_file(loop), (now + 7200, now + 7200))
+    loop.heartbeat.write_text(f"{os.getpid()}\n")
+    os.utime(loop.heartbeat, (now + 7200, now + 7200))
     assert overdue(loop, now + 7290) is None
     assert "not fired for 3 h" in overdue(loop, now + 18090)
 
@@ -176,7 +175,7 @@ def test_a_loop_is_overdue_once_a_firing_is_missed(loop):
 def test_a_long_tick_is_not_overdue_where_the_scheduler_waits_for_it(loop):
     install_schedule(loop, SCHEDULERS["systemd"], 60)
     with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as tick:
-        heartbeat_file(loop).write_text(f"{tick.pid}\n")
+        loop.heartbeat.write_text(f"{tick.pid}\n")
         assert overdue(loop, time.time() + 3000) is None
     assert "overdue" in overdue(loop, time.time() + 3000)
 

@@ -9,9 +9,9 @@ from xml.etree import ElementTree
 import pytest
 
 from automaton.errors import AutomatonError
-from automaton.schedulers.cadence import firing_minutes
+from automaton.schedulers.control import Job
 from automaton.schedulers.launchd import Launchd
-from automaton.schedulers.protocol import Job
+from automaton.schedulers.schedule_record import firing_minutes
 from automaton.schedulers.schtasks import Schtasks
 from automaton.schedulers.systemd import Systemd, unit_files
 from tests.schedulers.standins import calls, fail, loaded, put_on_path

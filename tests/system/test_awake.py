@@ -1,7 +1,7 @@
 import subprocess
 import sys
 
-from automaton.system.awake import awake
+from automaton.system.scope import awake
 from tests.support import processes_with, wait_for
 
 

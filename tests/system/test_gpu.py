@@ -4,7 +4,7 @@ from types import SimpleNamespace
 import psutil
 import pytest
 
-from automaton.system.gpu import describe_gpu
+from automaton.install.doctor.machine import describe_gpu
 from tests.agents.support import stand_in
 
 

@@ -11,14 +11,14 @@ import pytest
 
 from automaton import paths
 from automaton.errors import AutomatonError
-from automaton.loops.workspaces import prepare
-from automaton.system.repo import Repo
+from automaton.system.git.repo import Repo
 from automaton.system.sandbox import choose_sandbox, landlock
 from automaton.system.sandbox.policy import Access, Policy
 from automaton.system.sandbox.seatbelt import Seatbelt
 from automaton.system.scope import Scope
-from automaton.system.shell import Shell
 from automaton.system.workspace import Workspace
+from automaton.workspaces.preparing import prepare
+from automaton.workspaces.shell import Shell
 from tests.confinement import context_for, forbid_bubblewrap, use_sandbox
 from tests.support import ROOT, unavailable
 

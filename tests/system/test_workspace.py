@@ -4,10 +4,9 @@ import shutil
 import time
 
 import pytest
-
-from automaton.system.listing import Listing
-from automaton.system.repo import Repo
 from automaton.system.survey import Survey
+
+from automaton.system.git.repo import Listing, Repo
 from automaton.system.workspace import Workspace
 
 FOLDERS = ["a", "a/b", "a/b/c", "a/d", "e", "e/f [1]*", "g"]

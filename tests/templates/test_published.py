@@ -82,7 +82,7 @@ def create(project, template, path, old, new, *setting):
 
 def lands(project):
     record = project.ends("landed")
-    prompt = (project.folder() / "iterations/1/prompt.md").read_text()
+    prompt = (project.logs() / "1/prompt.md").read_text()
     print(os.environ["PYTEST_CURRENT_TEST"], record["metric"], record["tests"])
     return record["metric"], prompt
 

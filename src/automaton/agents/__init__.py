@@ -1,23 +1,39 @@
-"""The agents, by the name that `agent.name` gives them. A tick imports only its own."""
+"""The agents. Each is one file that defines `AGENT`, and is named in `loops/agent_names.py`."""
 
-from pkgutil import resolve_name
+import importlib
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, get_args
 
-from automaton.agents.protocol import Agent
-from automaton.loops.context import Context
-from automaton.loops.definition import CODING_AGENTS
-from automaton.loops.records import Failure
+from automaton.loops.agent_names import CODING_AGENTS, AgentName
+from automaton.loops.definition import AgentSettings
+from automaton.store.loop import Loop
+from automaton.store.records import Failure
+from automaton.system.sandbox.keystores import key_stores
 
-AGENTS = {
-    **dict.fromkeys(CODING_AGENTS, "cli_agent:CliAgent"),
-    "command": "command:CommandAgent",
-    "ruff": "ruff:RuffAgent",
-    "tune": "tune:TuneAgent",
-}
+if TYPE_CHECKING:
+    from automaton.agents.cli.adapter import Cli
+    from automaton.agents.protocol import Agent
 
 
-def agent_of(context: Context) -> Agent:
-    if place := AGENTS.get(context.definition.agent.name or ""):
-        agent: Agent = resolve_name(f"{__name__}.{place}")()
-        return agent
-    remedy = context.loop.command("configure-loop", "--set", "agent.name=NAME")
-    raise Failure("setup", f"The loop has no agent.\nName one of {', '.join(AGENTS)}: {remedy}.")
+def agent_of(loop: Loop, settings: AgentSettings) -> "Agent":
+    if not settings.name:
+        remedy = loop.command("configure-loop", "--set", "agent.name=NAME")
+        names = ", ".join(get_args(AgentName))
+        raise Failure("setup", f"The loop has no agent.\nName one of {names}: {remedy}.")
+    agent: Agent = importlib.import_module(f"{__name__}.{settings.name}").AGENT
+    return agent
+
+
+def clis() -> dict[str, "Cli"]:
+    return {name: importlib.import_module(f"{__name__}.{name}").AGENT for name in CODING_AGENTS}
+
+
+def of_every_cli(pick: Callable[["Cli"], Iterable[str]]) -> list[str]:
+    return list(dict.fromkeys(word for cli in clis().values() for word in pick(cli)))
+
+
+def agents_key_stores() -> list[Path]:
+    """No command may read any agent's login, whichever agent the loop has."""
+    stores = of_every_cli(lambda cli: cli.key_stores)
+    return key_stores(stores, of_every_cli(lambda cli: filter(None, [cli.store_variable])))

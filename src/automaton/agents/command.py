@@ -3,11 +3,11 @@
 import re
 import time
 
-from automaton.agents import waiting
-from automaton.agents.account import LONGEST_TEXT, Account, Usage
+from automaton.agents.calls.account import LONGEST_TEXT, Account, Usage
+from automaton.agents.calls.calling import wait_out
+from automaton.agents.calls.session import Session
 from automaton.agents.protocol import Call, Reply
-from automaton.agents.session import Session
-from automaton.loops.records import Ended, Failure
+from automaton.store.records import Ended, Failure
 from automaton.system.process import Result
 from automaton.system.secrets import redact
 
@@ -46,5 +46,8 @@ def _add_usage(account: Account, fields: dict[str, str]) -> None:
 def _ending(call: Call, result: Result) -> Ended:
     words = redact(f"The agent {result.explain()}")
     if result.code == TRY_LATER:
-        return waiting.wait(call.context.loop, "overloaded", words, None, time.time())
+        return wait_out(call.context.loop, "overloaded", words, None, time.time())
     return Failure("timeout" if result.timed_out else "agent", words)
+
+
+AGENT = CommandAgent()

@@ -5,9 +5,9 @@ from typing import Literal, Protocol
 
 from msgspec import Struct
 
-from automaton.loops.context import Context
-from automaton.loops.records import Cost, Ended
-from automaton.system.shell import Shell
+from automaton.store.records import Cost, Ended
+from automaton.workspaces.context import Context
+from automaton.workspaces.shell import Shell
 
 Role = Literal["work", "repair", "research", "plan", "critic", "planner", "healer", "draft"]
 

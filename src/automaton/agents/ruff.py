@@ -11,14 +11,14 @@ from pathlib import Path
 from typing import Any
 
 from automaton.agents.protocol import Call, Reply
-from automaton.loops.log import history
-from automaton.loops.records import Cost, Failure
-from automaton.loops.ruff_settings import (
+from automaton.languages.ruff_settings import (
     DEFAULT_RULES,
     RuffSettings,
     ruff_settings,
     selected_rules,
 )
+from automaton.store.log import history
+from automaton.store.records import Cost, Failure
 from automaton.system.files import read_untrusted
 from automaton.system.process import Result
 from automaton.system.text import counted
@@ -184,3 +184,6 @@ def _imports(source: bytes) -> set[str]:
     names = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
     names += [n.module or "" for n in nodes if isinstance(n, ast.ImportFrom) and not n.level]
     return {name.partition(".")[0] for name in names} - sys.stdlib_module_names
+
+
+AGENT = RuffAgent()

@@ -10,18 +10,19 @@ from automaton.agents.tuning import formats
 from automaton.agents.tuning.space import MOST_FOUND, Knob, found_in, knob_of, settings_files
 from automaton.agents.tuning.study import Settings, Study, Trial
 from automaton.errors import AutomatonError
-from automaton.loops import store
-from automaton.loops.context import Context
 from automaton.loops.definition import Parameter
-from automaton.loops.log import history
-from automaton.loops.records import Cost
+from automaton.store.database import Document
+from automaton.store.log import history
+from automaton.store.loop import Loop
+from automaton.store.records import Cost
 from automaton.system.files import is_inside
-from automaton.system.git import split_paths
+from automaton.system.git.running import split_paths
 from automaton.system.text import listing
 
 _FREE = Cost(0.0, 0)
 _LARGEST_FILE = 2**20
 _VERDICTS_READ = 50
+_STUDY = Document("record/study", Study)
 
 
 class TuneAgent:
@@ -36,7 +37,7 @@ class TuneAgent:
             try:
                 (tree / file).write_bytes(formats.edit(file, _read(tree, file), changes).encode())
             except ValueError as error:
-                raise _misfit(call.context, f"{file} cannot be changed: {error}.") from None
+                raise _misfit(call.context.loop, f"{file} cannot be changed: {error}.") from None
         steps = (f"{k.key} {json.dumps(k.now)} -> {json.dumps(settings[k.name])}" for k in changed)
         subject = f"Tune {listing([knob.key for knob in changed], 3)}"
         return Reply(f"{subject}\n\n{', '.join(steps)}.", _FREE)
@@ -51,9 +52,9 @@ def require_optuna() -> None:
 
 
 def _next_trial(call: Call, knobs: Sequence[Knob]) -> Settings | None:
-    """The lock lets each of an iteration's candidates see what the others have drawn."""
+    """The transaction lets each of an iteration's candidates see what the others have drawn."""
     loop, metric = call.context.loop, call.context.definition.metric
-    with store.editing(loop.folder / "study.json", Study) as study:
+    with loop.store.editing(_STUDY) as study:
         if study.metric != (subject := f"{metric.direction} {metric.read} {metric.command}"):
             study.metric, study.trials = subject, []
         study.learn(history(loop, _VERDICTS_READ), call.iteration, metric.sign)
@@ -75,14 +76,14 @@ def _find_knobs(call: Call, tree: Path) -> list[Knob]:
     knobs = [knob for file in files for knob in found_in(file, _values(tree, file))]
     if not 0 < len(knobs) <= MOST_FOUND:
         where = listing(files) or "the JSON, TOML and YAML files that may change"
-        raise _misfit(context, f"The tune agent finds {len(knobs) or 'no'} values in {where}.")
+        raise _misfit(context.loop, f"The tune agent finds {len(knobs) or 'no'} values in {where}.")
     return knobs
 
 
 def _named_knob(call: Call, tree: Path, tracked: Sequence[str], parameter: Parameter) -> Knob:
     file = parameter.file.removeprefix("./")
     if file not in tracked or not file.endswith(formats.SUFFIXES):
-        raise _misfit(call.context, f"{file} is no committed JSON, TOML or YAML file.")
+        raise _misfit(call.context.loop, f"{file} is no committed JSON, TOML or YAML file.")
     if not call.may_change(file):
         raise AutomatonError(
             f"{file} is sealed, or left out by `allow`, so it cannot be tuned.",
@@ -91,7 +92,7 @@ def _named_knob(call: Call, tree: Path, tracked: Sequence[str], parameter: Param
     try:
         return knob_of(parameter, _values(tree, file))._replace(file=file)
     except ValueError as error:
-        raise _misfit(call.context, f"{parameter.key} in {file}: {error}.") from None
+        raise _misfit(call.context.loop, f"{parameter.key} in {file}: {error}.") from None
 
 
 def _read(tree: Path, file: str) -> str:
@@ -114,7 +115,10 @@ def _values(tree: Path, file: str) -> dict[str, formats.Value]:
         ) from None
 
 
-def _misfit(context: Context, cause: str) -> AutomatonError:
+def _misfit(loop: Loop, cause: str) -> AutomatonError:
     example = 'tune.parameters=[{"file": "params.yaml", "key": "depth", "low": 1, "high": 20}]'
-    command = context.loop.command("configure-loop", "--set", example)
+    command = loop.command("configure-loop", "--set", example)
     return AutomatonError(cause, f"Say what to tune, like this: {command}.")
+
+
+AGENT = TuneAgent()

@@ -8,15 +8,16 @@ import click
 
 from automaton.cli.output import has_terminal
 from automaton.cli.working import at_work
-from automaton.engine.drafting import Draft, draft_judge
 from automaton.errors import AutomatonError
-from automaton.loops import discovery
-from automaton.loops.definition import CODING_AGENTS
+from automaton.iteration.drafting import Draft, draft_judge
+from automaton.languages import find_test_command
+from automaton.loops.agent_names import CODING_AGENTS
 from automaton.loops.lifecycle import configure_loop
-from automaton.loops.loop import Loop
 from automaton.loops.loop_json import load_definition, read_raw
-from automaton.loops.wording import describe_cost
-from automaton.system.repo import Repo
+from automaton.loops.templates import files_to_copy, source_of
+from automaton.store.loop import Loop
+from automaton.store.wording import describe_cost
+from automaton.system.git.project import Project
 
 _SHOWN_LINES = 120
 
@@ -33,16 +34,18 @@ def fill_in(loop: Loop, announce: Callable[[str], None]) -> None:
 
 def _worked_out(loop: Loop) -> list[str]:
     definition, given = load_definition(loop), read_raw(loop.definition_file)
-    repo = Repo.containing(loop.project)
+    repo = Project.containing(loop.project)
     commit = f"refs/heads/{definition.base}"
     found: dict[str, object] = {}
     if not definition.agent.name:
         found["agent.name"] = _ask_agent()
     elif definition.agent.is_free and not definition.metric.command:
         found["agent.name"] = _ask_agent(f"The agent {definition.agent.name} cannot draft.")
-    if "gates" not in given and (command := discovery.test_command(repo, commit) or _ask_gate()):
+    if "gates" not in given and (
+        command := find_test_command(source_of(repo, commit)) or _ask_gate()
+    ):
         found["gates"] = [command]
-    if "copy" not in given and (patterns := discovery.files_to_copy(repo, commit)):
+    if "copy" not in given and (patterns := files_to_copy(repo, commit)):
         found["copy"] = patterns
     return [f"{key}={json.dumps(value)}" for key, value in found.items()]
 

@@ -1,25 +1,29 @@
-"""Finding the verb among the arguments, and running it."""
+"""Finding the verb among the arguments and running it, with the one error handler."""
 
 import importlib
 import io
+import os
 import sys
-from pathlib import Path
+from collections.abc import Callable
+from contextlib import suppress
 
 import click
 
-from automaton.cli.exits import guarded
+from automaton.cli.output import emit, warn
+from automaton.cli.verbs import VERBS
+from automaton.errors import AutomatonError
 
 _TAKE_A_NAME = ("--project", "--from-template", "--operation", "--output", "--check", "--goal")
 
 
 def verb_names() -> list[str]:
-    modules = Path(__file__).with_name("verbs").glob("[a-z]*.py")
-    return sorted(module.stem.replace("_", "-") for module in modules)
+    return sorted(name for names in VERBS.values() for name in names.split())
 
 
 def load_verb(name: str) -> click.Command:
-    module = importlib.import_module(f"automaton.cli.verbs.{name.replace('-', '_')}")
-    command: click.Command = module.command
+    module = next(module for module, names in VERBS.items() if name in names.split())
+    verbs = importlib.import_module(f"automaton.cli.verbs.{module}")
+    command: click.Command = getattr(verbs, f"{name.replace('-', '_')}_verb")
     return command
 
 
@@ -70,3 +74,57 @@ def dispatch(arguments: list[str]) -> int:
         return int(code or 0)
 
     return guarded(run, as_json="--json" in arguments)
+
+
+MUST_FIX = 1
+USAGE = 2
+BUG = 3
+INTERRUPTED = 130
+
+
+def exit_code(outcome: str) -> int:
+    return {"failed": MUST_FIX, "interrupted": INTERRUPTED}.get(outcome, 0)
+
+
+def guarded(run: Callable[[], int], as_json: bool) -> int:
+    try:
+        return run()
+    except click.UsageError as error:
+        error.show()
+        return USAGE
+    except (click.Abort, KeyboardInterrupt):
+        warn("Interrupted.")
+        return INTERRUPTED
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except (AutomatonError, OSError) as error:
+        problem, code = AutomatonError.of(error), MUST_FIX
+    except Exception as error:
+        problem, code = _report_bug(error), BUG
+    warn(f"Error: {problem}")
+    if as_json:
+        emit({"error": problem.cause, "remedy": problem.remedy})
+    return code
+
+
+def _report_bug(error: Exception) -> AutomatonError:
+    import traceback
+
+    from automaton import paths
+    from automaton.system.files import write_atomic
+    from automaton.system.secrets import redact
+
+    text, path = redact("".join(traceback.format_exception(error))), paths.state_dir() / "crash.log"
+    try:
+        write_atomic(path, text.encode(errors="replace"))
+        remedy = f"Please report it, with the traceback in {path}."
+    except OSError as trouble:
+        remedy = f"Its traceback could not be saved. {AutomatonError.of(trouble)}"
+    # The bug may lie in the very code that queues it, and must still end as exit 3.
+    with suppress(Exception):
+        from automaton.healing.reporting import queue_crash
+
+        if task := queue_crash(text):
+            remedy += f" It is task {task.id} of the self-improvement loop."
+    return AutomatonError(f"This is a bug in Automaton ({type(error).__name__}).", remedy)

@@ -7,9 +7,9 @@ from typing import Any
 
 import click
 
-from automaton.loops.loop import Loop
-from automaton.loops.register import find_loop, known_loops
-from automaton.loops.spare import missing
+from automaton.store.loop import Loop
+from automaton.store.register import find_loop, known_loops
+from automaton.store.views import missing
 
 Verb = Callable[..., Any]
 

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, TextIO
 import click
 import msgspec
 
-from automaton.loops.loop import Loop
 from automaton.reports.layout import Sheet, Styled, columns
+from automaton.store.loop import Loop
 from automaton.system.text import plain
 
 if TYPE_CHECKING:

@@ -4,21 +4,22 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from automaton.cli.output import progress
-from automaton.errors import AutomatonError, OutOfTime
-from automaton.loops.context import Context
-from automaton.loops.loop import Loop
+from automaton.errors import AutomatonError, CommandFailed, OutOfTime
+from automaton.forges.delivery import deliver
+from automaton.iteration.admission import open_context
 from automaton.loops.loop_json import load_definition
-from automaton.loops.records import Ended
 from automaton.loops.trust import require_approval
-from automaton.outbound.delivery import deliver
+from automaton.store.loop import Loop
+from automaton.store.records import Ended
 from automaton.tick import holding
+from automaton.workspaces.context import Context
 
 
 @contextmanager
 def at_work(loop: Loop, wait: float = 10) -> Iterator[Context]:
     """A context that holds the tick's lock."""
     with holding(loop, wait) as scope:
-        yield Context.open(loop, load_definition(loop), scope, progress)
+        yield open_context(loop, load_definition(loop), scope, progress)
 
 
 @contextmanager
@@ -35,7 +36,7 @@ def measuring(loop: Loop) -> Iterator[Context]:
         require_approval(loop, context.definition)
         try:
             yield context
-        except (Ended, OutOfTime) as ended:
+        except (Ended, CommandFailed, OutOfTime) as ended:
             raise AutomatonError(
                 f"The measurement failed. {ended}",
                 f"Look for the cause with {loop.command('doctor')}.",

@@ -4,8 +4,9 @@ import re
 from collections.abc import Sequence
 from pathlib import PureWindowsPath
 
-from automaton.healing.traces import Trace
-from automaton.loops.definition import FailureKind, FailureRule
+from automaton.languages.protocol import Trace
+from automaton.loops.definition import FailureRule
+from automaton.store.records import FailureKind
 from automaton.system.text import fingerprint
 
 # No program means to raise one of these.

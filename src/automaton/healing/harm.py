@@ -6,39 +6,30 @@ before acting on it, leaves it here.
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from pathlib import Path
 
-from automaton.engine.landing import merge_if_asked
-from automaton.engine.rollback import Postponed, roll_back
 from automaton.errors import AutomatonError
-from automaton.loops import store
-from automaton.loops.context import Context
-from automaton.loops.log import find_iteration
-from automaton.loops.loop import Loop
-from automaton.loops.records import Iteration
-from automaton.loops.state import editing_state
+from automaton.queue.branch import Branch
+from automaton.queue.rollback import Postponed, roll_back
+from automaton.store.healing import HARM
+from automaton.store.log import find_iteration
+from automaton.store.loop import Loop
+from automaton.store.records import Iteration
+from automaton.store.state import halt
 from automaton.system.scope import Scope
 from automaton.system.secrets import redact
+from automaton.workspaces.context import Context
 
 Holding = Callable[[Loop], AbstractContextManager[Scope]]
 """Takes the tick's lock or raises `Busy`. It lives a layer above, so it is passed in."""
 
 
-class _Harm(store.Stored):
-    why: dict[int, str] = {}
-
-
-def _file(loop: Loop) -> Path:
-    return loop.private / "harm.json"
-
-
 def awaiting_rollback(loop: Loop) -> dict[int, str]:
     """Why each is wanted, by the number of its iteration."""
-    return (store.read(_file(loop), _Harm) or _Harm()).why
+    return loop.store.read(HARM).why
 
 
 def demand_rollback(loop: Loop, number: int, why: str) -> None:
-    with store.editing(_file(loop), _Harm) as harm:
+    with loop.store.editing(HARM) as harm:
         harm.why.setdefault(number, redact(why))
 
 
@@ -51,16 +42,15 @@ def undo_harm(context: Context) -> Iteration | None:
     for number, why in sorted(awaiting_rollback(loop).items(), reverse=True):
         try:
             if find_iteration(loop, number).outcome == "landed":
-                context.say(f"Rolling back iteration {number}")
-                record = roll_back(context, number, why)
+                context.log.say(f"Rolling back iteration {number}")
+                record = roll_back(Branch.of(context), number, why)
             elif tip := context.repo.tip(loop.branch):
                 # A kill may have come between the revert and its way to the base branch.
-                merge_if_asked(context, tip)
+                Branch.of(context).merge_if_asked(tip)
         except Postponed:
             raise
         except AutomatonError as error:
-            with editing_state(loop) as state:
-                state.halt(f"{error}\nWhy it has to go: {why}")
+            halt(loop, f"{error}\nWhy it has to go: {why}")
             _settled(loop, number)
             raise
         _settled(loop, number)
@@ -68,5 +58,5 @@ def undo_harm(context: Context) -> Iteration | None:
 
 
 def _settled(loop: Loop, number: int) -> None:
-    with store.editing(_file(loop), _Harm) as harm:
+    with loop.store.editing(HARM) as harm:
         harm.why.pop(number, None)

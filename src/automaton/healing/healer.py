@@ -7,26 +7,28 @@ from typing import Annotated
 
 from msgspec import Meta, Struct, structs
 
-from automaton.agents.answers import Malformed, parse
-from automaton.agents.calling import call_agent
-from automaton.agents.prompt import render_role
+from automaton.agents.calls.calling import call_agent
+from automaton.agents.prompts.answers import Malformed, parse
+from automaton.agents.prompts.rendering import render_role
 from automaton.agents.protocol import Call, Reply
-from automaton.engine.base_branch import base_tip
 from automaton.errors import AutomatonError, Interrupted, OutOfTime
 from automaton.healing.patterns import Finding, Trials, find_patterns, gate_failures
-from automaton.judge.quiet import making_noise
-from automaton.loops.context import Context
-from automaton.loops.healer_journal import Note, notes, write_note
-from automaton.loops.lessons import lessons
-from automaton.loops.log import history
-from automaton.loops.records import Cost, Ended, Failure, Iteration, sum_costs
-from automaton.loops.scores import Score, score
-from automaton.loops.tasks import add_task, all_tasks
-from automaton.loops.wording import describe_cost
-from automaton.loops.workspaces import BASELINE_SLOT, agent_slot, prepare
+from automaton.loops.definition import Definition
+from automaton.measure.measuring_lock import making_noise
+from automaton.queue.branch import Branch
+from automaton.reports.scores import score
+from automaton.store.healing import HealerNote, Score, healer_notes, write_note
+from automaton.store.log import history
+from automaton.store.loop import Loop
+from automaton.store.notes import lessons
+from automaton.store.records import Cost, Ended, Failure, Iteration, sum_costs
+from automaton.store.tasks import add_task, all_tasks
+from automaton.store.wording import describe_cost
 from automaton.system import files
 from automaton.system.secrets import redact
 from automaton.system.text import fingerprint, listing, one_line
+from automaton.workspaces.context import Context
+from automaton.workspaces.preparing import BASELINE_SLOT, agent_slot, prepare
 
 MOST_TURNS = 15
 WINDOW = 20
@@ -39,7 +41,7 @@ _SLOT = "healer"
 class Look(Struct, frozen=True):
     """It has either a note or the reason why there is none."""
 
-    note: Note | None = None
+    note: HealerNote | None = None
     failure: str | None = None
 
 
@@ -58,25 +60,25 @@ def look_in_passing(context: Context, after: Iteration) -> None:
         result = look(context, rules_only=after.outcome == "failed")
     except Interrupted:
         return
-    context.say(f"The healer: {result.note.summary if result.note else result.failure}")
+    context.log.say(f"The healer: {result.note.summary if result.note else result.failure}")
 
 
 def look(context: Context, rules_only: bool = False) -> Look:
     """The caller holds the tick's lock. A look that fails leaves only its own logs."""
     context = context.logging_to(context.loop.logs("healer"))
-    files.remove(context.logs)
+    files.remove(context.log.folder)
     try:
         with context.scope.limited(context.definition.limits.iteration_seconds):
             return Look(note=_look(context, rules_only))
     except (Ended, AutomatonError, OSError, OutOfTime) as error:
         failure = redact(str(error)) or "It used up limits.iteration_seconds."
-        context.write_log("failure.log", failure)
+        context.log.write("failure.log", failure)
         return Look(failure=failure)
     finally:
         files.remove(context.loop.workspaces / _SLOT)
 
 
-def _look(context: Context, rules_only: bool) -> Note:
+def _look(context: Context, rules_only: bool) -> HealerNote:
     loop = context.loop
     entries = history(loop, last=WINDOW)
     scores = score(entries, all_tasks(loop))
@@ -91,13 +93,13 @@ def _look(context: Context, rules_only: bool) -> Note:
         reply = _ask(context, entries, scores, found)
         by, cost, answer = str(context.definition.agent.name), reply.cost, _understand(reply.text)
         wanted = {" ".join(re.findall(r"\w+", text.casefold())): text for text in answer.tasks}
-    note = Note(
+    note = HealerNote(
         time=datetime.now(UTC),
         iteration=_latest(entries),
         by=by,
         summary=_slim(answer.summary, 600),
         findings=[_slim(text, 400) for text in answer.findings[:_MOST_FINDINGS]],
-        tasks=_file_tasks(context, wanted),
+        tasks=_file_tasks(context.loop, context.definition, wanted),
         scores=scores,
         cost=cost,
     )
@@ -113,22 +115,20 @@ def _slim(text: str, limit: int) -> str:
     return one_line(redact(text), limit)
 
 
-def _tip(context: Context) -> str:
-    return context.repo.tip(context.loop.branch) or base_tip(context)
-
-
 def _try_gates(context: Context, entries: list[Iteration]) -> Trials:
     """Run each gate that has failed since the last look a few times on one commit.
 
     The log cannot tell a flaky gate from a bad change, as no change is judged twice.
     """
-    seen = max((note.iteration for note in notes(context.loop, 1)), default=0)
+    seen = max((note.iteration for note in healer_notes(context.loop, 1)), default=0)
     failed = gate_failures([entry for entry in entries if (entry.iteration or 0) > seen])
     trials: dict[str, list[bool]] = {}
     for gate in context.definition.all_gates:
         if gate.command in failed:
-            context.say(f"Trying whether this gate is flaky: {gate.command}")
-            shells = (prepare(context, BASELINE_SLOT, _tip(context)) for _ in range(_TRIALS))
+            context.log.say(f"Trying whether this gate is flaky: {gate.command}")
+            shells = (
+                prepare(context, BASELINE_SLOT, Branch.of(context).latest()) for _ in range(_TRIALS)
+            )
             runs = (shell.run(gate.command, timeout=gate.timeout_seconds) for shell in shells)
             with making_noise(context):
                 trials[gate.command] = [result.ok for result in runs]
@@ -141,22 +141,22 @@ def _ask(
     """The agent reads a throwaway checkout, and may write to none of the loop's extra folders."""
     loop = context.loop
     prompt = render_role(
-        context,
+        context.definition,
         "healer.md.j2",
         iterations=entries,
         scores=scores,
         findings=found,
         tasks=all_tasks(loop)[-30:],
         lessons=lessons(loop),
-        earlier=notes(loop, 3),
+        earlier=healer_notes(loop, 3),
         cost=describe_cost,
         total=sum_costs(entry.cost for entry in entries) or Cost(),
-        room=_room(context),
+        room=_room(context.loop, context.definition),
     )
     bare = replace(context, definition=structs.replace(context.definition, setup=[], copy=[]))
     # The first agent's workspace saves a checkout, unless it holds what `setup` has made.
     slot = _SLOT if context.definition.setup else agent_slot(1)
-    shell = replace(prepare(bare, slot, _tip(context)), writable=())
+    shell = replace(prepare(bare, slot, Branch.of(context).latest()), writable=())
     call = Call(context, shell, prompt, _latest(entries), role="healer", max_turns=MOST_TURNS)
     reply = call_agent(call)
     if reply.ended:
@@ -173,15 +173,17 @@ def _understand(text: str) -> _Answer:
         raise Failure("agent", "Its answer is not the JSON object that was asked for.") from None
 
 
-def _room(context: Context) -> int:
-    tasks = all_tasks(context.loop)
+def _room(loop: Loop, definition: Definition) -> int:
+    tasks = all_tasks(loop)
     waiting = sum(task.source == "healer" and task.status in ("open", "held") for task in tasks)
-    return max(0, context.definition.healer.max_tasks - waiting)
+    return max(0, definition.healer.max_tasks - waiting)
 
 
-def _file_tasks(context: Context, wanted: dict[str, str]) -> list[int]:
+def _file_tasks(loop: Loop, definition: Definition, wanted: dict[str, str]) -> list[int]:
     """A task is filed once, whatever became of it: the log shows a trouble long after its cure."""
-    known = {task.key for task in all_tasks(context.loop)}
+    known = {task.key for task in all_tasks(loop)}
     keyed = {f"healer-{fingerprint(key)}": text for key, text in wanted.items() if key}
-    new = [(key, text) for key, text in keyed.items() if key not in known][: _room(context)]
-    return [add_task(context.loop, _slim(text, 2000), "healer", key=key).id for key, text in new]
+    new = [(key, text) for key, text in keyed.items() if key not in known][
+        : _room(loop, definition)
+    ]
+    return [add_task(loop, _slim(text, 2000), "healer", key=key).id for key, text in new]

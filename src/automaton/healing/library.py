@@ -11,9 +11,9 @@ from pathlib import Path
 
 from automaton.healing import reporting
 from automaton.healing.reporting import Reported
-from automaton.healing.serving import PROJECT_VARIABLE
-from automaton.loops.loop import Loop
-from automaton.loops.register import find_loop
+from automaton.store.healing import PROJECT_VARIABLE
+from automaton.store.loop import Loop
+from automaton.store.register import find_loop
 
 _LOG = logging.getLogger("automaton")
 

@@ -9,7 +9,7 @@ from itertools import takewhile
 from msgspec import Struct
 
 from automaton.loops.definition import Definition
-from automaton.loops.records import Iteration
+from automaton.store.records import Iteration
 from automaton.system.text import counted, listing, one_line
 
 REPEATS = 3

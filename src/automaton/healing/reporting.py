@@ -1,21 +1,21 @@
-"""From a reported failure to a task."""
+"""From a reported failure, or a crash of Automaton's own, to a task."""
 
 import time
+from pathlib import Path
 
 from msgspec import Struct
 
 from automaton.errors import AutomatonError
 from automaton.healing import trigger
 from automaton.healing.diagnosis import classify, general_operation, signature
-from automaton.healing.ledger import Ledger, Seen, ledger_file, load_ledger
-from automaton.healing.serving import service_folder
-from automaton.healing.slim import headline, scrubbed, task_text, title
-from automaton.healing.traces import Trace, read_trace
-from automaton.loops.definition import FailureKind
-from automaton.loops.loop import Loop
+from automaton.healing.failure_summary import headline, scrubbed, task_text, title
+from automaton.healing.traces import read_trace
+from automaton.languages.protocol import Frame, Trace
 from automaton.loops.loop_json import load_definition
-from automaton.loops.spare import editing_with_spare
-from automaton.loops.tasks import add_task, all_tasks
+from automaton.store.healing import FAILURES, Ledger, Seen
+from automaton.store.loop import Loop, own_loop
+from automaton.store.records import FailureKind
+from automaton.store.tasks import Task, add_task, all_tasks
 from automaton.system.text import counted, plain
 
 TEXT_LIMIT = 2**17
@@ -48,7 +48,7 @@ def report_failure(loop: Loop, text: str, operation: str = "", fatal: bool = Fal
         operation=operation,
     )
     counts, refusal, created = kind in ("bug", "timeout"), None, False
-    with editing_with_spare(loop, ledger_file(loop), Ledger) as ledger:
+    with loop.store.editing(FAILURES) as ledger:
         now = time.time()
         seen = ledger.count(report, counts, now)
         if counts and seen.in_a_row >= settings.threshold:
@@ -87,12 +87,12 @@ def report_success(loop: Loop, operation: str = "") -> int:
     def is_cured(seen: Seen) -> bool:
         return seen.task in done and not seen.relapse
 
-    known = concerned(load_ledger(loop))
+    known = concerned(loop.store.read(FAILURES))
     awaited = any(seen.task and not seen.relapse for seen in known)
     done = {task.id for task in all_tasks(loop) if task.status == "done"} if awaited else set()
     if not any(seen.in_a_row or is_cured(seen) for seen in known):
         return 0
-    with editing_with_spare(loop, ledger_file(loop), Ledger) as ledger:
+    with loop.store.editing(FAILURES) as ledger:
         rows = sum(seen.in_a_row > 0 for seen in concerned(ledger))
         for seen in concerned(ledger):
             seen.in_a_row, seen.relapse = 0, seen.relapse or is_cured(seen)
@@ -122,8 +122,29 @@ def _queue(loop: Loop, seen: Seen, trace: Trace) -> bool:
     what = f"{subject}, reported {counted(seen.in_a_row, 'time')} in a row."
     if seen.task:
         what += f" It is back, though task {seen.task} was to mend it."
-    text = task_text(what, trace, seen.operation, [service_folder(loop) / "tree", loop.project])
+    text = task_text(what, trace, seen.operation, [loop.service / "tree", loop.project])
     task = add_task(loop, text, "failure", key=f"failure-{seen.signature}")
     created = task.id != seen.task
     seen.task, seen.relapse, seen.tasks_made = task.id, False, seen.tasks_made + created
     return created
+
+
+def queue_crash(traceback: str) -> Task | None:
+    """One crash is enough: each is a bug. None where the installation has no such loop."""
+    loop = own_loop()
+    if not loop.definition_file.exists():
+        return None
+    read = read_trace(traceback)
+    trace = Trace(read.message, read.type, read.language, tuple(map(_in_source, read.frames)))
+    text = task_text(f"Automaton crashed: {title(trace, 'a bug')}.", trace, "", [])
+    return add_task(loop, text, "failure", key=f"crash-{signature('bug', trace, '')}")
+
+
+def _in_source(frame: Frame) -> Frame:
+    """A release runs from `site-packages`, but the agent finds the same file under `src`."""
+    package, path = Path(__file__).parents[1], Path(frame.file)
+    if not path.is_relative_to(package):
+        return frame
+    return Frame(
+        f"src/automaton/{path.relative_to(package).as_posix()}", frame.line, frame.function
+    )

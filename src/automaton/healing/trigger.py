@@ -11,26 +11,22 @@ from contextlib import suppress
 from pathlib import Path
 
 from automaton.errors import AutomatonError
-from automaton.healing.ledger import Ledger, load_ledger
 from automaton.loops.definition import Definition
 from automaton.loops.due import due_at
-from automaton.loops.loop import Loop
 from automaton.loops.loop_json import load_definition
-from automaton.loops.state import load_state
-from automaton.loops.tasks import all_tasks
 from automaton.loops.trust import is_trusted
+from automaton.store.healing import FAILURES, Ledger
+from automaton.store.loop import Loop
+from automaton.store.state import JOURNAL, TIMING, load_state
+from automaton.store.tasks import all_tasks
 from automaton.system.files import is_held, locked, write_atomic
-from automaton.system.own_command import own_command
+from automaton.system.process import own_command
 
 RETRY_SECONDS = 30
 _PATIENCE = 6
 """Failures that never pause put the tick off for this many times `failures.quiet_seconds`."""
 _MOST_TICKS = 40
 _TICK_SECONDS = 24 * 3600
-
-
-def _lock(loop: Loop) -> Path:
-    return loop.private / "trigger.lock"
 
 
 def claim(ledger: Ledger, now: float, urgent: bool) -> bool:
@@ -44,7 +40,7 @@ def claim(ledger: Ledger, now: float, urgent: bool) -> bool:
 def arm(loop: Loop, definition: Definition) -> None:
     """Start the waiting process, if a tick would have a failure to work on after the quiet."""
     soon = time.time() + definition.failures.quiet_seconds
-    if _is_wanted(loop, definition, soon) and not is_held(_lock(loop)):
+    if _is_wanted(loop, definition, soon) and not is_held(loop.lock("trigger")):
         from automaton.system.process import detach
 
         detach([sys.executable, "-P", "-m", __name__, loop.name, str(loop.project)])
@@ -55,8 +51,8 @@ def _is_wanted(loop: Loop, definition: Definition, when: float) -> bool:
         task.source == "failure" and task.status == "open" for task in all_tasks(loop)
     ):
         return False
-    state = load_state(loop)
-    if state.status != "running" or due_at(definition, state, when, "failure") > when:
+    state, timing = load_state(loop), loop.store.read(TIMING)
+    if state.status != "running" or due_at(definition, timing, state.stall, when, "failure") > when:
         return False
     return (
         bool(definition.agent.name)
@@ -67,7 +63,10 @@ def _is_wanted(loop: Loop, definition: Definition, when: float) -> bool:
 
 def _await_quiet(loop: Loop, seconds: float) -> None:
     give_up = time.monotonic() + _PATIENCE * seconds
-    while time.monotonic() < give_up and time.time() < load_ledger(loop).last_counted + seconds:
+    while (
+        time.monotonic() < give_up
+        and time.time() < loop.store.read(FAILURES).last_counted + seconds
+    ):
         time.sleep(0.1)
 
 
@@ -83,15 +82,15 @@ def _serve(loop: Loop) -> None:
         _await_quiet(loop, load_definition(loop).failures.quiet_seconds)
         if not _is_wanted(loop, load_definition(loop), time.time()):
             return
-        before = load_state(loop).last_iteration
+        before = loop.store.read(JOURNAL).last_iteration
         result = process.run(
             [*command, "--json"], cwd=loop.project, timeout=_TICK_SECONDS, limit=2**16
         )
         if loop.definition_file.exists():
-            write_atomic(loop.folder / "triggered.log", result.stdout + result.stderr)
+            write_atomic(loop.output("triggered"), result.stdout + result.stderr)
         if result.ok and json.loads(result.out)["reason"] == "locked":
             time.sleep(RETRY_SECONDS)
-        elif not result.ok or load_state(loop).last_iteration == before:
+        elif not result.ok or loop.store.read(JOURNAL).last_iteration == before:
             return
 
 
@@ -99,5 +98,5 @@ if __name__ == "__main__":
     # Another one is at it, or the loop is gone or damaged, which `--status` says.
     with suppress(AutomatonError, OSError):
         triggered = Loop(sys.argv[1], Path(sys.argv[2]))
-        with locked(_lock(triggered), wait=1):
+        with locked(triggered.lock("trigger"), wait=1):
             _serve(triggered)

@@ -10,7 +10,6 @@ from contextlib import suppress
 from pathlib import Path
 
 CLONE = Path(__file__).resolve().parents[3]
-PAID_AGENTS = ("claude", "codex", "pi", "opencode", "gemini")
 
 
 def main() -> int:
@@ -41,9 +40,11 @@ def main() -> int:
 
 
 def _parser() -> argparse.ArgumentParser:
+    from automaton.loops.agent_names import CODING_AGENTS
+
     parser = argparse.ArgumentParser(prog="install.sh")
     parser.add_argument("--repo", default="")
-    parser.add_argument("--agent", default="", choices=("", "ruff", *PAID_AGENTS), metavar="NAME")
+    parser.add_argument("--agent", default="", choices=("", "ruff", *CODING_AGENTS), metavar="NAME")
     for flag in ("--no-loop", "--tour", "--update"):
         parser.add_argument(flag, action="store_true")
     return parser
@@ -55,7 +56,9 @@ def _say(text: str) -> None:
 
 def _ask_for_agent() -> str:
     """The script itself may be on stdin, so the answer comes from the terminal."""
-    found = [name for name in PAID_AGENTS if shutil.which(name)]
+    from automaton.loops.agent_names import CODING_AGENTS
+
+    found = [name for name in CODING_AGENTS if shutil.which(name)]
     if found and sys.stdout.isatty():
         with (
             suppress(OSError),

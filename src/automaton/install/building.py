@@ -10,7 +10,7 @@ from pathlib import Path
 from automaton.errors import AutomatonError
 from automaton.install.releases import Installation, Release, Say, python_of
 from automaton.system import files, process
-from automaton.system.git import run_git
+from automaton.system.git.running import run_git
 
 _SECONDS = 1800
 

@@ -23,5 +23,10 @@ if [ "$release" = "${AUTOMATON_BROKEN:-}" ] || ! starts "$release"; then
     release=$previous
     echo "$release" >"$releases/current.$$" && mv -f "$releases/current.$$" "$releases/current"
 fi
+for package in "$releases/$release"/lib/*/site-packages/automaton; do
+    if [ -d "$package/engine" ]; then
+        printf 'Release %s cannot change loops that a newer one has opened. Run: automaton --update\n' "$release" >&2
+    fi
+done
 unset AUTOMATON_BROKEN
 exec "$releases/$release/bin/python" -I "$releases/$release/start.py" "$@"

@@ -9,6 +9,7 @@ Only the standard library may be used here: the installer runs it before any pac
 
 import json
 import os
+import shlex
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -18,7 +19,9 @@ from pathlib import Path
 
 from automaton.errors import AutomatonError
 from automaton.system import files, process
+from automaton.system.files import write_atomic
 from automaton.system.process import Result
+from automaton.system.text import encode_batch
 
 Say = Callable[[str], None]
 _LOCK_SECONDS = 3600
@@ -125,3 +128,30 @@ def _lock(descriptor: int) -> None:
         import fcntl
 
         fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+
+
+_SIGNATURE = b"Automaton's launcher"
+
+
+def is_ours(launcher: Path) -> bool:
+    return launcher.is_file() and _SIGNATURE in launcher.read_bytes()
+
+
+def require_free_place(installation: Installation) -> None:
+    if os.path.lexists(installation.launcher) and not is_ours(installation.launcher):
+        raise AutomatonError(
+            f"{installation.launcher} is there already, and install.sh did not make it.",
+            "Remove or rename it, then try again.",
+        )
+
+
+def write_launcher(installation: Installation) -> None:
+    windows = sys.platform == "win32"
+    text = Path(__file__).with_name("launcher.cmd" if windows else "launcher.sh").read_text()
+    for word, path in (("@HOME@", installation.clone), ("@LAUNCHER@", installation.launcher)):
+        text = text.replace(
+            word, str(path).replace("%", "%%") if windows else shlex.quote(str(path))
+        )
+    content = encode_batch(text.replace("\n", "\r\n")) if windows else os.fsencode(text)
+    if not installation.launcher.exists() or installation.launcher.read_bytes() != content:
+        write_atomic(installation.launcher, content, mode=0o755)

@@ -6,15 +6,15 @@ from automaton.errors import AutomatonError
 from automaton.install.building import build
 from automaton.install.releases import Installation, Release
 from automaton.install.updating import go_live
-from automaton.judge.cases import in_junit
-from automaton.loops.context import Context
-from automaton.loops.loop import own_loop
-from automaton.loops.records import Ended
-from automaton.loops.state import editing_state, load_state
-from automaton.loops.workspaces import prepare
+from automaton.measure.gates.results import in_junit
+from automaton.store.loop import own_loop
+from automaton.store.records import Ended
+from automaton.store.state import halt, load_state
 from automaton.system import files
 from automaton.system.process import Result
 from automaton.system.text import listing
+from automaton.workspaces.context import Context
+from automaton.workspaces.preparing import prepare
 
 _FULL_TESTS = "scripts/test.sh"
 _REPORT_LIMIT = 2**26
@@ -33,18 +33,18 @@ def release_self_made(context: Context) -> Release | None:
     if context.loop != own_loop() or load_state(context.loop).status != "running":
         return None
     current, tip = installation.current(), repo.tip(context.loop.branch)
-    if not (current and tip and repo.contains(tip, current.commit)):
+    if not (current and tip and repo.project.contains(tip, current.commit)):
         return None
-    if repo.tree(tip) == repo.tree(current.commit) or installation.refusal(tip).exists():
+    if repo.tree(tip) == repo.project.tree(current.commit) or installation.refusal(tip).exists():
         return None
-    with installation.locked(context.say):
-        release = build(installation, tip, current.extras, context.say)
+    with installation.locked(context.log.say):
+        release = build(installation, tip, current.extras, context.log.say)
     _require_full_tests(context, current.commit, tip)
-    with installation.locked(context.say):
+    with installation.locked(context.log.say):
         # The tests take long, and an update that came meanwhile wins.
         if installation.current() != current or not release.folder.exists():
             return None
-        go_live(installation, release, current, context.say)
+        go_live(installation, release, current, context.log.say)
     return release
 
 
@@ -62,14 +62,13 @@ def _require_full_tests(context: Context, live: str, commit: str) -> None:
         f"Take it back with {context.loop.command('rollback')} if it is to blame, then run "
         f"{context.loop.command('resume-loop')}.",
     )
-    with editing_state(context.loop) as state:
-        state.halt(str(error))
+    halt(context.loop, str(error))
     raise error
 
 
 def _full_tests(context: Context, commit: str) -> tuple[Result, set[str]]:
     """How the run ended, and the tests that passed."""
-    context.say(f"Running the full tests on {commit[:12]}")
+    context.log.say(f"Running the full tests on {commit[:12]}")
     shell = prepare(context, "release", commit)
     exchange = shell.workspace.exchange
     argv = ["sh", _FULL_TESTS, "-q", f"--junitxml={exchange / 'report.xml'}"]

@@ -11,7 +11,7 @@ from pathlib import Path
 import automaton
 from automaton import paths
 from automaton.system import process
-from automaton.system.git import run_git
+from automaton.system.git.running import run_git
 
 _AGENT = "echo 1 > value"
 _METRIC = "read -r value < value; echo $value"

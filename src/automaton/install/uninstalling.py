@@ -3,11 +3,10 @@
 from msgspec import Struct
 
 from automaton import paths
-from automaton.install.launcher import is_ours
-from automaton.install.releases import Installation
+from automaton.install.releases import Installation, is_ours
 from automaton.loops.lifecycle import end_tick
-from automaton.loops.register import registered
 from automaton.schedulers.schedule import uninstall_schedule
+from automaton.store.register import registered
 from automaton.system import files
 
 
@@ -28,9 +27,12 @@ def uninstall() -> Uninstalled:
             files.remove(path)
             removed.append(str(path))
     left = {
-        **{loop.folder: f"the log of {loop.name}; its work is on {loop.branch}" for loop in loops},
+        **{
+            loop.folder: f"the definition of {loop.name}; its work is on {loop.branch}"
+            for loop in loops
+        },
         installation.clone: "Automaton's source, with its self-made commits",
         paths.config_dir(): "your settings",
-        paths.state_dir(): "your approvals and the record of money spent",
+        paths.state_dir(): "each loop's record and logs, your approvals and the money spent",
     }
     return Uninstalled(removed, {str(path): what for path, what in left.items() if path.exists()})

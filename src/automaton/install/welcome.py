@@ -9,12 +9,12 @@ from automaton.errors import AutomatonError
 from automaton.install.releases import Installation
 from automaton.loops import lifecycle, trust
 from automaton.loops.config import save_setting
-from automaton.loops.loop import Loop, own_loop
 from automaton.loops.loop_json import load_definition
-from automaton.loops.state import load_state
 from automaton.loops.templates import find_template
 from automaton.schedulers.schedule import choose_scheduler, install_schedule
-from automaton.schedulers.standing import scheduled
+from automaton.schedulers.schedule_record import scheduled
+from automaton.store.loop import Loop, own_loop
+from automaton.store.state import load_state
 
 _EXTEND_PATH = (
     '[Environment]::SetEnvironmentVariable("Path", "$HOME\\.local\\bin;" + '
@@ -47,7 +47,7 @@ def _set_up(installation: Installation, loop: Loop, agent: str) -> None:
     if not created.exists():
         if not loop.definition_file.exists():
             lifecycle.create_loop(loop.name, loop.project, find_template(loop.name), [])
-        if not trust.approval(loop):
+        if not trust.was_ever_approved(loop):
             trust.approve(loop, load_definition(loop))
         created.touch()
     if not loop.definition_file.exists():

@@ -1,1 +1,1 @@
-"""Decides whether a candidate has proved itself."""
+"""Holds only the name under which definitions run the meters."""

@@ -1,1 +1,1 @@
-"""A loop's definition and all that is stored about it."""
+"""A loop's definition: its keys, templates, approval, limits and life cycle."""

@@ -1,67 +1,18 @@
-"""What the agents have spent, by local day, and the caps on it.
+"""The caps on what agents spend in a day.
 
-A call is booked before it starts and again as its usage streams in, so a kill hides nothing. The
-ledger is one file a day for the whole machine, outside every project, and outlives a deleted loop.
+A call is booked before it starts and again as its usage streams in, so a kill hides nothing.
 """
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from datetime import date
-from pathlib import Path
+from msgspec import Struct
 
-from msgspec import Struct, structs
-
-from automaton import paths
-from automaton.loops import store
 from automaton.loops.config import MachineLimits, config_file, load_config
 from automaton.loops.definition import Definition, Limits
-from automaton.loops.loop import Loop
-from automaton.loops.records import Cost, Skip
-from automaton.system.files import locked
+from automaton.store.loop import Loop
+from automaton.store.money import Day, Spent, day_of, forget_old_days, ledger
+from automaton.store.records import Cost, Skip
 
 UNPRICED_CALLS = 24
 """The daily cap on an agent CLI's calls of unknown cost, unless `calls_per_day` is set."""
-_KEPT_DAYS = 400
-
-
-class Spent(Struct, frozen=True):
-    """`usd` and `tokens` are what is known. With `unknown_calls`, the true sum is higher."""
-
-    usd: float = 0
-    tokens: int = 0
-    calls: int = 0
-    unknown_calls: int = 0
-    unpriced_tokens: int = 0
-    """The part of `tokens` that `usd` does not cover."""
-
-    @classmethod
-    def of(cls, cost: Cost) -> "Spent":
-        tokens, unknown = cost.tokens or 0, cost.usd is None
-        return cls(cost.usd or 0, tokens, 1, int(unknown), tokens if unknown else 0)
-
-    def plus(self, other: "Spent", sign: int = 1) -> "Spent":
-        pairs = zip(structs.astuple(self), structs.astuple(other), strict=True)
-        return Spent(*(round(mine + sign * theirs, 9) for mine, theirs in pairs))
-
-    @property
-    def presumed_usd(self) -> float:
-        """What the unpriced tokens, such as a killed call's, come to at the day's own rate."""
-        priced = self.tokens - self.unpriced_tokens
-        return self.usd * self.unpriced_tokens / priced if priced > 0 else 0
-
-
-class Day(store.Stored):
-    loops: dict[str, Spent] = {}
-
-    def of(self, loop: Loop) -> Spent:
-        return self.loops.get(loop.key, Spent())
-
-    @property
-    def total(self) -> Spent:
-        total = Spent()
-        for spent in self.loops.values():
-            total = total.plus(spent)
-        return total
 
 
 class Cap(Struct, frozen=True):
@@ -85,13 +36,9 @@ class Cap(Struct, frozen=True):
         )
 
 
-def spent_today(loop: Loop, now: float) -> Spent:
-    return _read(_day_file(now)).of(loop)
-
-
 def require_budget(loop: Loop, definition: Definition, now: float) -> None:
     """Raise `Skip` if today has no room for another call."""
-    _require(_caps(loop, definition, load_config().limits, _read(_day_file(now))))
+    _require(_caps(loop, definition, load_config().limits, ledger().read(day_of(now))))
 
 
 class Booking:
@@ -99,25 +46,23 @@ class Booking:
 
     def __init__(self, loop: Loop, definition: Definition, now: float) -> None:
         self._loop, self._definition = loop, definition
-        self._machine, self._file = load_config().limits, _day_file(now)
+        self._machine, self._day = load_config().limits, day_of(now)
         self._booked = Spent.of(Cost())
-        if not self._file.exists():
-            for old in sorted(self._file.parent.glob("*.json"))[:-_KEPT_DAYS]:
-                old.unlink(missing_ok=True)
-        with self._editing() as day:
+        with ledger().editing(self._day) as day:
+            forget_old_days()
             _require(_caps(loop, definition, self._machine, day))
             day.loops[loop.key] = day.of(loop).plus(self._booked)
 
     def update(self, cost: Cost) -> None:
         """Book what the call has cost so far, in place of what was booked for it."""
         if (spent := Spent.of(cost)) != self._booked:
-            with self._editing() as day:
+            with ledger().editing(self._day) as day:
                 day.loops[self._loop.key] = day.of(self._loop).plus(self._booked, -1).plus(spent)
             self._booked = spent
 
     def cancel(self) -> None:
         """Take back a call whose program never ran."""
-        with self._editing() as day:
+        with ledger().editing(self._day) as day:
             day.loops[self._loop.key] = day.of(self._loop).plus(self._booked, -1)
 
     def overrun(self) -> Cap | None:
@@ -130,17 +75,10 @@ class Booking:
 
     def _running_caps(self) -> list[Cap]:
         # A call is not ended on a guess at its own cost: its tokens count, at no presumed price.
-        day, own = _read(self._file), self._booked.unpriced_tokens
+        day, own = ledger().read(self._day), self._booked.unpriced_tokens
         day.loops[self._loop.key] = day.of(self._loop).plus(Spent(0, own, 0, 0, own), -1)
         caps = _caps(self._loop, self._definition, self._machine, day, own)
         return [cap for cap in caps if cap.key != "calls_per_day"]
-
-    @contextmanager
-    def _editing(self) -> Iterator[Day]:
-        with locked(self._file.with_name("lock")):
-            day = _read(self._file)
-            yield day
-            store.write(self._file, day)
 
 
 def _require(caps: list[Cap]) -> None:
@@ -180,12 +118,3 @@ def _uses(
     }
     set_limits = ((key, getattr(limits, key)) for key in used)
     return [(key, limit, used[key]) for key, limit in set_limits if limit is not None]
-
-
-def _day_file(now: float) -> Path:
-    return paths.state_dir() / "spent" / f"{date.fromtimestamp(now)}.json"
-
-
-def _read(path: Path) -> Day:
-    """A damaged ledger raises: read as empty, it would lift the caps."""
-    return store.read(path, Day) or Day()

@@ -9,7 +9,8 @@ from msgspec import Meta, field
 from automaton import paths
 from automaton.errors import AutomatonError
 from automaton.loops import schema
-from automaton.loops.definition import AgentName, Amount, Count, Section
+from automaton.loops.agent_names import AgentName
+from automaton.loops.definition import Amount, Count, Section
 from automaton.system.files import write_atomic
 from automaton.system.text import decoded
 

@@ -5,6 +5,9 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, field
 
+from automaton.loops.agent_names import FREE_AGENTS, AgentName
+from automaton.store.records import FailureKind
+
 VERSION = 1
 
 Command = Annotated[str, Meta(pattern=r"^[^\x00]*[^\s\x00][^\x00]*$")]
@@ -12,10 +15,6 @@ Seconds = Annotated[float, Meta(gt=0, le=366 * 86400)]
 Count = Annotated[int, Meta(ge=0)]
 Positive = Annotated[int, Meta(ge=1)]
 Amount = Annotated[float, Meta(ge=0)]
-AgentName = Literal["claude", "codex", "pi", "opencode", "gemini", "command", "ruff", "tune"]
-
-CODING_AGENTS = ("claude", "codex", "pi", "opencode", "gemini")
-FailureKind = Literal["bug", "timeout", "feature-gap", "other"]
 
 
 class Section(Struct, forbid_unknown_fields=True, omit_defaults=True, frozen=True):
@@ -47,7 +46,7 @@ class AgentSettings(Section, frozen=True):
     @property
     def is_free(self) -> bool:
         """Whether it is built in, reads no prompt and costs nothing. Such a one takes no tasks."""
-        return self.name in ("ruff", "tune")
+        return self.name in FREE_AGENTS
 
 
 class Gate(Section, frozen=True):
@@ -103,6 +102,11 @@ class Metric(Section, frozen=True):
     def sign(self) -> int:
         """What a change of the value is multiplied by so that better is positive."""
         return 1 if self.direction == "higher" else -1
+
+    def has_reached(self, value: float | None) -> bool:
+        if self.target is None or value is None:
+            return False
+        return (value - self.target) * self.sign >= 0
 
 
 class Guard(Metric, frozen=True):

@@ -5,7 +5,7 @@ from datetime import datetime, time, timedelta
 from typing import Literal
 
 from automaton.loops.definition import Definition
-from automaton.loops.state import State
+from automaton.store.state import Timing
 
 Trigger = Literal["manual", "scheduled", "failure"]
 HOUR = 3600
@@ -21,23 +21,25 @@ def parse_window(text: str) -> tuple[time, time] | None:
     return (opens, closes) if opens != closes else None
 
 
-def due_at(definition: Definition, state: State, now: float, trigger: Trigger) -> float:
+def due_at(
+    definition: Definition, timing: Timing, stall: int, now: float, trigger: Trigger
+) -> float:
     """The first moment, from `now` on, at which this trigger may start an iteration."""
     interval = definition.schedule.interval_seconds
     # Schedulers fire a little late or early. Without slack an hourly loop skips every other hour.
     slack = min(30, interval / 4) if trigger == "scheduled" else 0
     # A time in the future means that the clock was set back, and binds nothing.
-    starts = [start for start in state.recent_starts if start <= now]
+    starts = [start for start in timing.recent_starts if start <= now]
     bounds = []
-    if trigger == "scheduled" and state.last_scheduled and state.last_scheduled <= now:
-        bounds.append(state.last_scheduled + interval)
+    if trigger == "scheduled" and timing.last_scheduled and timing.last_scheduled <= now:
+        bounds.append(timing.last_scheduled + interval)
     if starts:
         bounds.append(starts[-1] + definition.min_gap)
     if starts and trigger == "scheduled":
-        bounds.append(starts[-1] + back_off(definition, state.stall))
+        bounds.append(starts[-1] + back_off(definition, stall))
     if len(starts) >= definition.per_hour:
         bounds.append(starts[-definition.per_hour] + HOUR)
-    earliest = max(now, state.wait_until, *(bound - slack for bound in bounds))
+    earliest = max(now, timing.wait_until, *(bound - slack for bound in bounds))
     return _in_window(earliest, definition.schedule.window)
 
 

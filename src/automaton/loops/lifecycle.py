@@ -1,22 +1,21 @@
 """Creating, changing, pausing, resuming, stopping and deleting a loop."""
 
 import shutil
-import tempfile
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from automaton.errors import AutomatonError
-from automaton.loops import store
 from automaton.loops.definition import VERSION, Definition
-from automaton.loops.loop import Loop
-from automaton.loops.loop_json import Raw, parse_definition, read_raw, write_raw
-from automaton.loops.register import register
-from automaton.loops.settings import with_settings
-from automaton.loops.spare import hide, keep_spare, spare_folder
-from automaton.loops.state import State, editing_state
+from automaton.loops.loop_json import Raw, parse_definition, read_raw, with_settings, write_raw
 from automaton.loops.templates import Template, complete, tailor
+from automaton.store.database import Damaged
+from automaton.store.loop import Loop
+from automaton.store.register import erase, register, start_afresh
+from automaton.store.state import STATE, TIMING, change_status
+from automaton.store.views import hide, keep_written
 from automaton.system import files
-from automaton.system.repo import Repo
+from automaton.system.git.project import Project
 from automaton.system.scope import request_stop
 from automaton.system.survivors import end_survivors
 
@@ -27,7 +26,7 @@ def create_loop(
     name: str, folder: Path, template: Template | None, settings: Sequence[str]
 ) -> Loop:
     """Make the loop whole or not at all. It is running, but neither approved nor scheduled."""
-    repo = Repo.containing(folder)
+    repo = Project.containing(folder)
     loop = Loop(name, repo.root)
     if loop.definition_file.exists():
         raise AutomatonError(
@@ -36,28 +35,20 @@ def create_loop(
             "or choose another name.",
         )
     raw = _draft(loop, repo, template, settings)
+    start_afresh(loop)
     hide(loop)
-    draft = Path(tempfile.mkdtemp(dir=loop.folder.parent.parent, prefix=".new-"))
-    try:
-        if template:
-            beside = shutil.ignore_patterns(".*", "iterations", "tasks.json*", "loop.json")
-            shutil.copytree(template.folder, draft, dirs_exist_ok=True, ignore=beside)
-            files.flush(*draft.rglob("*"))
-        store.write(draft / ".state.loop", State())
-        (draft / ".state.log").touch()
-        if not loop.folder.exists():
-            draft.rename(loop.folder)
-        files.remove(loop.private / "trust.json")
-        files.remove(spare_folder(loop))
-        write_raw(loop, raw)
-    finally:
-        files.remove(draft)
+    if template:
+        beside = shutil.ignore_patterns(".*", "iterations", "tasks.json*", "loop.json")
+        shutil.copytree(template.folder, loop.folder, dirs_exist_ok=True, ignore=beside)
+        files.flush(*loop.folder.rglob("*"))
+    # It is a loop once this file is there.
+    write_raw(loop, raw)
     register(loop)
-    keep_spare(loop)
+    keep_written(loop)
     return loop
 
 
-def _draft(loop: Loop, repo: Repo, template: Template | None, settings: Sequence[str]) -> Raw:
+def _draft(loop: Loop, repo: Project, template: Template | None, settings: Sequence[str]) -> Raw:
     if not (head := repo.resolve("HEAD")):
         raise AutomatonError(
             f"{repo.root} has no commit yet.", "Make one: `git add -A && git commit -m Start`."
@@ -75,7 +66,7 @@ def _draft(loop: Loop, repo: Repo, template: Template | None, settings: Sequence
     return raw
 
 
-def _check_branches(loop: Loop, repo: Repo, definition: Definition) -> None:
+def _check_branches(loop: Loop, repo: Project, definition: Definition) -> None:
     if not definition.base:
         raise AutomatonError(
             "No branch is checked out, so the loop has none to follow.",
@@ -94,35 +85,46 @@ def _check_branches(loop: Loop, repo: Repo, definition: Definition) -> None:
 
 
 def configure_loop(loop: Loop, settings: Sequence[str]) -> Definition:
-    with editing_state(loop) as state:
+    with loop.store.transaction():
         raw = with_settings(read_raw(loop.definition_file), settings)
         definition = parse_definition(raw, loop.name, "The definition")
         if any(setting.startswith("base=") for setting in settings):
-            _check_branches(loop, Repo.containing(loop.project), definition)
+            _check_branches(loop, Project.containing(loop.project), definition)
         write_raw(loop, raw)
-        state.due_at = 0
-        if state.status == "done":
-            state.status = "running"
-    keep_spare(loop)
+        keep_written(loop)
+        change_status(loop, "done", "running")
+        with loop.store.editing(TIMING) as timing:
+            timing.due_at = 0
     return definition
 
 
+def wake(loop: Loop) -> None:
+    """The user has given the loop something new, so it stops backing off."""
+    with loop.store.editing(STATE) as state, loop.store.editing(TIMING) as timing:
+        state.stall, state.exhausted, timing.due_at = 0, None, 0
+        if state.status == "done":
+            state.status = "running"
+
+
 def pause_loop(loop: Loop) -> None:
-    with editing_state(loop) as state:
+    with loop.store.editing(STATE) as state:
         state.status, state.reason = "paused", None
 
 
 def resume_loop(loop: Loop) -> None:
     """Give the loop a fresh start: the user has looked at whatever held it up."""
-    with editing_state(loop) as state:
+    with loop.store.editing(STATE) as state, loop.store.editing(TIMING) as timing:
         if state.status == "halted":
-            files.remove(loop.baseline_file)
+            loop.store.forget("baseline")
         state.status, state.reason, state.exhausted = "running", None, None
         state.failures = state.stall = state.rollbacks = 0
-        state.due_at = state.wait_until = 0
+        timing.due_at = timing.wait_until = 0
 
 
 def stop_loop(loop: Loop) -> None:
+    if loop.store.refusal:
+        # A tick of the release before is still running, and no pause can be stored until it ends.
+        end_tick(loop)
     if loop.definition_file.exists():
         pause_loop(loop)
     end_tick(loop)
@@ -131,12 +133,12 @@ def stop_loop(loop: Loop) -> None:
 def end_tick(loop: Loop) -> None:
     """Return once the loop's tick, and all that it started, have ended."""
     request_stop(loop.private)
-    with loop.locked(_STOP_SECONDS):
+    with files.locked(loop.lock("tick"), _STOP_SECONDS, loop.busy()):
         end_survivors(loop.private)
 
 
 def delete_loop(loop: Loop) -> None:
-    """Remove all but the branch and the audit refs."""
-    stop_loop(loop)
-    for folder in (loop.workspaces, loop.folder, loop.private):
-        files.remove(folder)
+    """Remove all but the branch and the refs of its latest candidates."""
+    with suppress(Damaged):
+        stop_loop(loop)
+    erase(loop)

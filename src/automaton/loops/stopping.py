@@ -4,9 +4,9 @@ import math
 import re
 from typing import NamedTuple
 
-from automaton.loops.records import Iteration
-from automaton.loops.runs import Reason, Run
-from automaton.loops.state import State
+from automaton.store.records import Iteration
+from automaton.store.runs import Reason, Run
+from automaton.store.state import State
 from automaton.system.text import counted, duration
 
 _LONGEST_REST = 900
@@ -61,8 +61,11 @@ def spent(run: Run) -> Stop | None:
     return None
 
 
-def after(run: Run, record: Iteration, state: State, now: float) -> Stop | None:
-    """Why the run ends with this record, which it has already counted."""
+def after(run: Run, record: Iteration, state: State, wait: float) -> Stop | None:
+    """Why the run ends with this record, which it has already counted.
+
+    `wait` is the time until the agent may be called again.
+    """
     detail = record.detail or ""
     if state.status == "done":
         return Stop("target", "The metric has reached its target.")
@@ -78,15 +81,15 @@ def after(run: Run, record: Iteration, state: State, now: float) -> Stop | None:
         return Stop("iterations", detail)
     if record.reason not in PASSING:
         return Stop(_SKIPS.get(record.reason, "blocked"), detail)
-    if state.wait_until - now >= time_left(run):
+    if wait >= time_left(run):
         return Stop("time", f"The agent cannot work again before the run's time is up. {detail}")
     return None
 
 
-def rest(run: Run, record: Iteration, state: State, idle: int, now: float) -> float:
+def rest(run: Run, record: Iteration, wait: float, idle: int) -> float:
     """Seconds to wait after `record`. `idle` iterations in a row have brought nothing new."""
     if record.outcome == "skipped":
-        return min(max(state.wait_until - now, _SHORTEST_WAIT), time_left(run))
+        return min(max(wait, _SHORTEST_WAIT), time_left(run))
     # Where only the clock ends the run, an agent without ideas would be called all night.
     if run.budget.iterations is None and idle >= 3:
         return min(2.0 ** min(idle - 2, 10), _LONGEST_REST, time_left(run))

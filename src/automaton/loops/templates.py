@@ -1,12 +1,13 @@
-"""Templates: folders with a `loop.json` and, if they wish, a prompt."""
+"""Templates: folders with a `loop.json` and, if they wish, a prompt, fitted to a project."""
 
 import json
 import re
 import shlex
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any, Literal
 
 import msgspec
@@ -15,11 +16,17 @@ from msgspec.structs import replace
 
 from automaton import paths
 from automaton.errors import AutomatonError
-from automaton.loops import discovery, schema
+from automaton.languages import CACHES, SOURCE_SUFFIXES, find_test_command, run_to_the_end
+from automaton.languages.protocol import Source
+from automaton.languages.python import pytest_command
+from automaton.languages.ruff_settings import SELECTION, ruff_settings
+from automaton.loops import schema
 from automaton.loops.definition import Definition
 from automaton.loops.loop_json import Raw, parse_definition, read_raw
-from automaton.loops.ruff_settings import SELECTION, ruff_settings
-from automaton.system.repo import Repo
+from automaton.system.git.project import Project
+from automaton.system.git.running import split_paths
+from automaton.system.names import Names
+from automaton.system.workspace import literal_pattern
 
 
 class About(Struct, frozen=True, forbid_unknown_fields=True):
@@ -78,12 +85,12 @@ def find_template(name: str) -> Template:
     )
 
 
-def tailor(raw: Raw, repo: Repo, commit: str) -> Raw:
+def tailor(raw: Raw, repo: Project, commit: str) -> Raw:
     """A built-in template, fitted to the project."""
     fitted = dict(raw)
-    if "gates" not in raw and (command := discovery.test_command(repo, commit)):
+    if "gates" not in raw and (command := find_test_command(source_of(repo, commit))):
         fitted["gates"] = [command]
-    if "copy" not in raw and (patterns := discovery.files_to_copy(repo, commit)):
+    if "copy" not in raw and (patterns := files_to_copy(repo, commit)):
         fitted["copy"] = patterns
     if raw.get("agent", {}).get("name") == "ruff":
         settings = ruff_settings(lambda path: repo.read(commit, path))
@@ -97,7 +104,7 @@ def tailor(raw: Raw, repo: Repo, commit: str) -> Raw:
     return fitted
 
 
-def complete(template: Template, raw: Raw, repo: Repo, commit: str) -> Raw:
+def complete(template: Template, raw: Raw, repo: Project, commit: str) -> Raw:
     """The definition with the user's settings in, if it lacks nothing that the template needs.
 
     `@TESTS@` stands for the first gate and `@METRIC@` for the metric's command: as they are when
@@ -105,14 +112,14 @@ def complete(template: Template, raw: Raw, repo: Repo, commit: str) -> Raw:
     """
     facts = template.about
     if facts.gate == "may-be-empty" and not raw.get("gates"):
-        raw = raw | {"gates": [f"{discovery.pytest_command(repo)} || test $? = 5"]}
+        raw = raw | {"gates": [f"{pytest_command(source_of(repo, commit))} || test $? = 5"]}
     _require_values(template, raw, repo.files(commit))
     # A gate of the wrong type is reported here, in the usual words, before it is built upon.
     gates = parse_definition(raw, raw["name"], "The definition").all_gates
     if gates:
         tests = gates[0].command
         if facts.gate == "may-fail":
-            tests = discovery.run_to_the_end(tests)
+            tests = run_to_the_end(tests)
             tolerant = replace(gates[0], command=f"{tests} || true")
             raw = raw | {"gates": msgspec.to_builtins([tolerant, *gates[1:]])}
         raw = _filled(raw, "@TESTS@", tests)
@@ -168,3 +175,32 @@ def _lookup(raw: Raw, key: str) -> object:
     for part in key.split("."):
         value = value.get(part) if isinstance(value, dict) else None
     return value
+
+
+_NOT_WORTH_COPYING = re.compile(
+    r"(^|/)(\.[^/]*|[^/]*\.egg-info)(/|$)|\.(pyc|log|swp|orig|pem|key)$|~$"
+)
+
+
+def files_to_copy(project: Project, commit: str) -> list[str]:
+    """Patterns for the ignored files under the source folders, such as `_version.py`."""
+    paths = map(PurePosixPath, project.files(commit))
+    sources = {path.parent for path in paths if path.suffix in SOURCE_SUFFIXES} - {PurePosixPath()}
+    options = ("-z", "--others", "--ignored", "--exclude-standard", "--directory")
+    groups: dict[str, list[str]] = {}
+    for name in split_paths(project.git("ls-files", *options).stdout):
+        path = PurePosixPath(name)
+        folder = next((parent for parent in path.parents if parent in sources), None)
+        worthless = _NOT_WORTH_COPYING.search(name) or Names(CACHES).match(name)
+        if folder and not worthless and not name.endswith("/"):
+            pattern = f"{literal_pattern(str(folder))}/**/*{path.suffix}"
+            groups.setdefault(pattern, []).append(literal_pattern(name))
+    return [
+        pattern
+        for wide, names in groups.items()
+        for pattern in ([wide] if len(names) > 3 and not wide.endswith("*") else names)
+    ]
+
+
+def source_of(project: Project, commit: str) -> Source:
+    return Source(project.root, project.files(commit), partial(project.read, commit))

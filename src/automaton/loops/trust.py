@@ -1,26 +1,26 @@
-"""The user's approval of a definition, kept where no repository can supply it."""
+"""The user's approval of a definition, and of the place to which it sends.
+
+A definition names only a remote. Its address is in git's config, which can change without the
+definition changing, so approval pins the address too.
+"""
 
 import hashlib
-from typing import Any
+import os
+import re
+import time
 
 import msgspec
 
 from automaton.errors import AutomatonError
-from automaton.loops import store
 from automaton.loops.definition import Definition
-from automaton.loops.loop import Loop
-from automaton.loops.loop_json import read_raw
-from automaton.loops.register import register
-from automaton.system.text import decoded
+from automaton.store.local import APPROVAL, REMOTE, Approval, Confirmed, Destination
+from automaton.store.loop import Loop
+from automaton.store.register import register
+from automaton.store.views import keep_written
+from automaton.system.git.running import run_git
 
 # When a loop wakes up changes nothing that it may run, spend or send.
 _HARMLESS = ("version", "schedule")
-
-
-class Approval(store.Stored):
-    digest: str
-    definition: dict[str, Any]
-    prompt: str | None
 
 
 def digest(loop: Loop, definition: Definition) -> str:
@@ -38,21 +38,19 @@ def digest(loop: Loop, definition: Definition) -> str:
     return total.hexdigest()[:32]
 
 
-def approval(loop: Loop) -> Approval | None:
-    return store.read_cache(loop.private / "trust.json", Approval)
+def was_ever_approved(loop: Loop) -> bool:
+    return bool(loop.store.read(APPROVAL).digest)
 
 
 def is_trusted(loop: Loop, definition: Definition) -> bool:
-    approved = approval(loop)
-    return approved is not None and approved.digest == digest(loop, definition)
+    return loop.store.read(APPROVAL).digest == digest(loop, definition)
 
 
 def approve(loop: Loop, definition: Definition) -> None:
-    has_prompt = loop.prompt_file.is_file()
-    prompt = decoded(loop.prompt_file.read_bytes()) if has_prompt else None
     register(loop)
-    record = Approval(digest(loop, definition), read_raw(loop.definition_file), prompt)
-    store.write(loop.private / "trust.json", record)
+    with loop.store.transaction():
+        keep_written(loop)
+        loop.store.write(APPROVAL, Approval(digest(loop, definition)))
 
 
 def require_approval(loop: Loop, definition: Definition) -> None:
@@ -62,3 +60,53 @@ def require_approval(loop: Loop, definition: Definition) -> None:
             f"The definition of {loop.name} is not approved as it stands, so it runs nothing.",
             f"Read and approve it with {loop.command('trust-loop')}.",
         )
+
+
+_CREDENTIALS = re.compile(r"(?<=://)[^/]*@")
+_HOSTED = re.compile(
+    r"(?:https?://(?P<web>[\w.:-]+)/|ssh://(?P<ssh>[\w.-]+)(?::\d+)?/|(?:[\w.-]+@)?(?P<scp>[\w.-]{2,}):/?)"
+    r"(?P<path>\w[\w.-]*/[\w.-]+?)(?:\.git)?/?"
+)
+
+
+def sends_out(definition: Definition) -> bool:
+    return definition.land.push or definition.land.pull_request or definition.land.issues
+
+
+def destination_of(loop: Loop, definition: Definition) -> Destination | None:
+    if not sends_out(definition):
+        return None
+    query = ("remote", "get-url", "--push", "--all", definition.land.remote)
+    lines = run_git(loop.project, *query, check=False).out.splitlines()
+    urls = [_CREDENTIALS.sub("", line) for line in lines]
+    named = definition.land.repository or (urls and repository_at(urls[0]))
+    named = named or os.environ.get("GH_REPO")
+    if named and named.count("/") == 1:
+        named = f"{os.environ.get('GH_HOST') or 'github.com'}/{named}"
+    return Destination(urls, named or None)
+
+
+def repository_at(url: str) -> str | None:
+    if not (parts := _HOSTED.fullmatch(url)):
+        return None
+    host = parts["web"] or parts["ssh"] or parts["scp"]
+    return f"{'github.com' if host == 'ssh.github.com' else host}/{parts['path']}"
+
+
+def confirm_remote(loop: Loop, destination: Destination | None) -> None:
+    """Record that the user has seen and approved `destination`."""
+    if destination:
+        loop.store.write(REMOTE, Confirmed(destination, time.time()))
+
+
+def confirmed_destination(loop: Loop, definition: Definition) -> Destination:
+    """What the user approved, if the remote still leads there."""
+    now = destination_of(loop, definition)
+    approved = loop.store.read(REMOTE).destination
+    if now and approved and now.urls == approved.urls:
+        return approved
+    place = ", ".join(now.urls) if now and now.urls else "no address"
+    raise AutomatonError(
+        f"The remote {definition.land.remote} has {place}, which is not what you approved.",
+        f"Confirm it with {loop.command('trust-loop')}.",
+    )

@@ -4,8 +4,8 @@ import math
 
 from msgspec import Struct
 
-from automaton.loops.wording import number
 from automaton.reports.trend import Point, Trend
+from automaton.store.wording import number
 
 _MOST_WHISKERS = 80
 _MARGIN = 0.08

@@ -2,8 +2,8 @@
 
 from msgspec import Struct
 
-from automaton.loops.wording import describe_metric, describe_outcome, describe_tests, subject
 from automaton.reports.report import MOST_DETAILED, Landing, Report
+from automaton.store.wording import describe_metric, describe_outcome, describe_tests, subject
 from automaton.system.text import counted, duration, listing, one_line
 
 COLUMNS = ("slug", "issue", "branch", "result", "commit")

@@ -5,27 +5,20 @@ from pathlib import PurePosixPath
 
 import msgspec
 
-from automaton.loops.loop import Loop
-from automaton.loops.records import Iteration
+from automaton.languages import LANGUAGES
+from automaton.store.loop import Loop
+from automaton.store.records import Iteration
+from automaton.store.repository import open_repository
 from automaton.system.files import read_untrusted
-from automaton.system.git import run_git
-from automaton.system.repo import Repo
+from automaton.system.git.repo import Repo
 from automaton.system.secrets import redact
 
 _LOG_BYTES = 2**21
-_SCRIPT = r"""(?:\bfrom|^\s*import|\b(?:require|import)\s*\()\s*["']([^"'\s]+)["']"""
 _IMPORTS = {
-    suffix: re.compile(pattern, re.MULTILINE)
-    for suffixes, pattern in {
-        ".py .pyi": r"^[ \t]*(?:from[ \t]+([\w.]+)[ \t]+import\b|import[ \t]+([\w., \t]+))",
-        ".js .jsx .mjs .cjs .ts .tsx": _SCRIPT,
-        ".go": r"""^(?:import[ \t]+|\t)(?:(?!return\b)[\w.]+[ \t]+)?"([\w./-]+)"[ \t]*$""",
-        ".rs": r"^[ \t]*(?:pub[ \t]+)?(?:use|extern crate)[ \t]+(\w+(?:::[a-z_]\w*)?)",
-        ".c .h .cc .cpp .hpp": r"""^[ \t]*#[ \t]*include[ \t]*[<"]([^>"\n]+)""",
-        ".java .kt": r"^import[ \t]+(?:static[ \t]+)?([\w.]+)",
-        ".rb": r"""^[ \t]*require[ \t]*["']([^"'\n]+)""",
-    }.items()
-    for suffix in suffixes.split()
+    suffix: re.compile(language.imports, re.MULTILINE)
+    for language in LANGUAGES
+    if language.imports
+    for suffix in language.suffixes.split()
 }
 
 
@@ -39,7 +32,9 @@ def diff_of(loop: Loop, entry: Iteration) -> str:
     if not (entry.commit and entry.baseline):
         return ""
     options = ("-p", "--no-ext-diff", "--no-textconv", "--end-of-options")
-    patch = run_git(loop.project, "diff-tree", *options, entry.baseline, entry.commit, check=False)
+    patch = open_repository(loop).git(
+        "diff-tree", *options, entry.baseline, entry.commit, check=False
+    )
     return redact(patch.out)
 
 

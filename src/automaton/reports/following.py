@@ -5,10 +5,10 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from automaton.loops.log import history
-from automaton.loops.loop import Loop
-from automaton.loops.records import Iteration
-from automaton.loops.state import load_state
+from automaton.store.log import end_of_log, history
+from automaton.store.loop import Loop
+from automaton.store.records import Iteration
+from automaton.store.state import JOURNAL
 from automaton.system.text import plain
 
 _WATCHED = 50
@@ -35,11 +35,11 @@ class Follower:
 
     def news(self) -> Iterator[Said | Iteration]:
         """What has happened since the last call."""
-        if (stamp := _stamp(self._loop.log_file)) != self._log_stamp:
+        if (stamp := end_of_log(self._loop.store)) != self._log_stamp:
             self._log_stamp = stamp
             for entry in history(self._loop, self._last):
                 yield from self._ending(entry)
-        draft = load_state(self._loop).in_flight
+        draft = self._loop.store.read(JOURNAL).in_flight
         if draft and draft.iteration and draft.iteration not in self._finished:
             yield from self._speech(draft.iteration)
 
@@ -65,11 +65,3 @@ class Follower:
             speaker = "" if path.parent == folder else path.parent.name
             for line in plain(content[start:end].decode(errors="replace")).splitlines():
                 yield Said(iteration, speaker, line)
-
-
-def _stamp(path: Path) -> object:
-    try:
-        facts = path.stat()
-    except FileNotFoundError:
-        return None
-    return facts.st_mtime_ns, facts.st_size

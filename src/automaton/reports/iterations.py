@@ -1,8 +1,14 @@
-"""Iterations as text: one line each in the log, and in full for a tick or `--show`."""
+"""Iterations and runs as text: one line each in the log, and in full for a tick or `--show`."""
 
-from automaton.loops.loop import Loop
-from automaton.loops.records import Iteration
-from automaton.loops.wording import (
+from pathlib import Path
+
+from automaton.reports.layout import Sheet, Span, Styled, clip, tone
+from automaton.reports.scores import describe_scores
+from automaton.store.healing import Score
+from automaton.store.loop import Loop
+from automaton.store.records import Iteration
+from automaton.store.runs import Budget, Run
+from automaton.store.wording import (
     describe_change,
     describe_cost,
     describe_metric,
@@ -10,8 +16,7 @@ from automaton.loops.wording import (
     describe_tests,
     subject,
 )
-from automaton.reports.layout import Sheet, Span, Styled, clip, tone
-from automaton.system.text import duration, listing, one_line
+from automaton.system.text import counted, duration, listing, one_line
 
 _ROOM_FOR_ONE_LINE = 90
 _DIFF_STYLES = (("diff ", "bold"), ("+++ ", "bold"), ("--- ", "bold"), ("@@", "command"))
@@ -106,3 +111,64 @@ def _sheet(loop: Loop, entry: Iteration) -> Sheet:
         accept, drop = (loop.command(verb, entry.iteration) for verb in ("apply", "drop"))
         sheet.text(f"Accept it with {accept}, or turn it down with {drop}.", indent=2)
     return sheet
+
+
+_PATCH_LINES = 200
+
+
+def describe_budget(budget: Budget) -> str:
+    ends = [
+        duration(budget.seconds) if budget.seconds else None,
+        counted(budget.iterations, "iteration") if budget.iterations else None,
+        None if budget.usd is None else f"${budget.usd:.2f}",
+        "the first landing" if budget.until_landed else None,
+    ]
+    named = list(filter(None, ends))
+    return f"It stops after {' or '.join(named)}{', whichever is first' * (len(named) > 1)}."
+
+
+def progress_line(run: Run, record: Iteration) -> str:
+    clock = (
+        f"{int(run.seconds) // 3600}:{int(run.seconds) // 60 % 60:02}:{int(run.seconds) % 60:02}"
+    )
+    what = record.summary.partition("\n")[0] if record.commit else record.detail or ""
+    facts = [
+        f"{clock}  {record.iteration or '-':>3}  {describe_outcome(record)}",
+        one_line(what, 72),
+        describe_metric(record.metric) if record.metric else None,
+        describe_cost(record.cost) if record.cost and record.cost.usd else None,
+    ]
+    return "  ".join(filter(None, facts))
+
+
+def render_run(loop: Loop, run: Run, scores: list[Score]) -> str:
+    facts = {
+        "Work": f"{counted(run.iterations, 'iteration')} in {duration(run.seconds)}",
+        "Landed": str(run.landed),
+        "Cost": describe_cost(run.cost),
+        "Tags": ", ".join(run.tags),
+    }
+    lines = [f"Run {run.id} of {loop.name} stopped ({run.reason}). {run.detail}"]
+    lines += [f"  {label:<8}{value}" for label, value in facts.items()]
+    lines += [f"  {line}" for line in describe_scores(scores) if run.iterations]
+    if run.landed:
+        lines.append(f"Read {loop.command('report')}; take the work with {loop.command('apply')}.")
+    return "\n".join(lines)
+
+
+def render_dry_run(loop: Loop, record: Iteration, patch: str, logs: Path | None) -> str:
+    """It names no commit and no iteration, as neither exists afterwards."""
+    lines = patch.splitlines()
+    if len(lines) > _PATCH_LINES:
+        lines[_PATCH_LINES:] = [f"[{len(lines) - _PATCH_LINES:,} more lines: --json has them all]"]
+    facts = {
+        "Change": record.commit and record.summary.partition("\n")[0],
+        "Metric": record.metric and describe_metric(record.metric),
+        "Tests": record.tests and describe_tests(record.tests),
+        "Cost": record.cost and describe_cost(record.cost),
+        "Logs": logs,
+    }
+    lines.append(f"Dry run of {loop.name}: a tick would end {describe_outcome(record)}.")
+    lines += [f"  {label:<8}{value}" for label, value in facts.items() if value]
+    notes = [*(record.detail or "").splitlines(), *(f"Warning: {w}" for w in record.warnings)]
+    return "\n".join([*lines, *(f"  {note}" for note in notes), "Nothing was changed."])

@@ -2,17 +2,21 @@
 
 from msgspec import Struct
 
-from automaton.judge.file_kinds import DEFAULT_SEALS
-from automaton.judge.rehearsal import Rehearsal
-from automaton.judge.seals import Seals
-from automaton.loops.context import Context
-from automaton.loops.definition import CODING_AGENTS, Definition
-from automaton.loops.discovery import files_to_copy
-from automaton.loops.remote import Destination, destination_of
-from automaton.loops.templates import cautions
-from automaton.loops.wording import describe_tests, number
+from automaton.checks.baseline.establishing import Rehearsal
+from automaton.checks.sealing.rules import DEFAULT_SEALS, Seals
+from automaton.languages import words
+from automaton.loops.agent_names import CODING_AGENTS
+from automaton.loops.definition import Definition
+from automaton.loops.templates import cautions, files_to_copy
+from automaton.loops.trust import destination_of
 from automaton.reports.layout import Sheet, Styled
+from automaton.store.local import Destination
+from automaton.store.loop import Loop
+from automaton.store.wording import describe_tests, number
+from automaton.system.git.repo import Listing, Repo
+from automaton.system.sandbox.policy import Sandbox
 from automaton.system.text import duration, listing
+from automaton.workspaces.context import Context
 
 
 class Plan(Struct):
@@ -52,15 +56,16 @@ def plan_of(context: Context, commit: str, rehearsal: Rehearsal | None) -> Plan:
         "May change": [", ".join(definition.allow) or "everything that is not sealed"],
         "Sealed": _sealed(definition, Seals.of(definition, context.repo, commit)),
         "May spend": [_spending(definition)],
-        "Lands on": [_landing(context)],
+        "Lands on": [_landing(context.loop, context.definition)],
         "Sends out": [
-            *_sending(context, destination),
+            *_sending(context.loop, context.definition, destination),
             cluster and f"the project, to the workers of {cluster}",
         ],
-        "Sandbox": _sandbox(context),
+        "Sandbox": _sandbox(context.definition, context.sandbox),
+        "Packaging": [_packaging(loop, context.repo, commit)],
     }
     shown = {title: [line for line in lines if line] for title, lines in sections.items()}
-    warnings = [*context.warnings, *found.warnings, *_omissions(context, commit)]
+    warnings = [*context.log.warnings, *found.warnings, *_omissions(context, commit)]
     kept = {title: lines for title, lines in shown.items() if lines}
     return Plan(kept, warnings, rehearsal, destination)
 
@@ -113,8 +118,11 @@ def _other_commands(definition: Definition) -> list[str | None]:
 
 def _sealed(definition: Definition, seals: Seals) -> list[str | None]:
     named = {pattern.removeprefix("/") for pattern in definition.sealed}
-    own = [*(script for script in seals.scripts if script not in named), *definition.sealed]
-    return ["existing tests", *DEFAULT_SEALS, ", ".join(own)]
+    own = [
+        *(script for script in (*seals.scripts, *seals.present_programs) if script not in named),
+        *definition.sealed,
+    ]
+    return ["existing tests", *DEFAULT_SEALS, ", ".join(dict.fromkeys(own))]
 
 
 def _spending(definition: Definition) -> str:
@@ -130,24 +138,24 @@ def _spending(definition: Definition) -> str:
     return f"at most {' and '.join(named)} a day" if named else "without a limit"
 
 
-def _landing(context: Context) -> str:
-    loop = context.loop
+def _landing(loop: Loop, definition: Definition) -> str:
     return {
-        "branch": f"{loop.branch}; {context.base} changes only with {loop.command('apply')}",
-        "merge": f"{loop.branch}, and at once on {context.base} and its checkout",
+        "branch": f"{loop.branch}; {definition.base} changes only with {loop.command('apply')}",
+        "merge": f"{loop.branch}, and at once on {definition.base} and its checkout",
         "review": f"{loop.branch}, each change only with {loop.command('apply', 'N')}",
-    }[context.definition.land.mode]
+    }[definition.land.mode]
 
 
-def _sending(context: Context, destination: Destination | None) -> list[str | None]:
+def _sending(
+    loop: Loop, definition: Definition, destination: Destination | None
+) -> list[str | None]:
     if not destination:
         return []
-    land = context.definition.land
+    land = definition.land
     address = ", ".join(destination.urls) or "which does not exist yet"
     github = destination.repository or "GitHub, once land.repository says where"
     return [
-        f"pushes {context.loop.branch}, with the commits of {context.base} under it, "
-        f"to {land.remote} ({address})"
+        f"pushes {loop.branch} to {land.remote} ({address}), and no commit of yours"
         if land.push or land.pull_request
         else None,
         f"a pull request on {github}; its reviews and failed checks become tasks"
@@ -157,14 +165,23 @@ def _sending(context: Context, destination: Destination | None) -> list[str | No
     ]
 
 
-def _sandbox(context: Context) -> list[str | None]:
-    settings = context.definition.sandbox
-    if context.sandbox.name == "none":
+def _sandbox(definition: Definition, sandbox: Sandbox) -> list[str | None]:
+    settings = definition.sandbox
+    if sandbox.name == "none":
         return ["none"]
     return [
-        f"{context.sandbox.name}; gates {'have the' if settings.network else 'have no'} network",
+        f"{sandbox.name}; gates {'have the' if settings.network else 'have no'} network",
         f"may also write to {', '.join(settings.writable)}" if settings.writable else None,
     ]
+
+
+def _packaging(loop: Loop, repo: Repo, commit: str) -> str | None:
+    """Some build tools read only the `.gitignore` at the root, and would pack the loop's folder."""
+    name, tracked = loop.ignore_file.parent.name, Listing(repo, commit)
+    is_package = any(manifest in tracked for manifest in words(lambda each: each.packages))
+    if not is_package or name.encode() in (repo.read(commit, ".gitignore") or b""):
+        return None
+    return f"add /{name}/ to .gitignore, to keep the loop's folder out of a source package"
 
 
 def _omissions(context: Context, commit: str) -> list[str]:
@@ -177,7 +194,7 @@ def _omissions(context: Context, commit: str) -> list[str]:
     if not definition.gates:
         remedy = loop.command("configure-loop", "--set", "gates=COMMAND")
         warnings.append(f"There is no gate, so nothing tests a change. Add one: {remedy}.")
-    if not definition.copy and (patterns := files_to_copy(context.repo, commit)):
+    if not definition.copy and (patterns := files_to_copy(context.repo.project, commit)):
         warnings.append(
             f"Workspaces lack the ignored files {listing(patterns)}. "
             "If the commands need them, name them in `copy`."

@@ -1,27 +1,36 @@
 """Where each loop stands. No process is started and little is imported, so it answers at once."""
 
+import sys
 from collections.abc import Callable
 from datetime import UTC, datetime
+from pathlib import Path
 
 from msgspec import Struct
 
 from automaton.errors import AutomatonError
-from automaton.loops import store
-from automaton.loops.budget import spent_today
 from automaton.loops.definition import Definition
 from automaton.loops.due import due_at
-from automaton.loops.log import history
-from automaton.loops.loop import Loop
 from automaton.loops.loop_json import load_definition
-from automaton.loops.records import Cost, Iteration
-from automaton.loops.state import State, load_state
 from automaton.loops.trust import is_trusted
-from automaton.loops.waiting import count_unmerged
-from automaton.loops.watching import Watching, watch_file
-from automaton.loops.wording import count_outcomes
-from automaton.schedulers.cadence import next_firing
-from automaton.schedulers.standing import overdue, scheduled, scheduled_trouble
-from automaton.system.text import duration, listing, one_line
+from automaton.queue.unmerged import count_unmerged
+from automaton.reports.layout import Sheet, Styled, clip, tone, width_of
+from automaton.schedulers.schedule_record import next_firing, overdue, scheduled, scheduled_trouble
+from automaton.store.healing import WATCH
+from automaton.store.local import UPGRADED
+from automaton.store.log import history
+from automaton.store.loop import Loop
+from automaton.store.money import spent_today
+from automaton.store.outbox import OUTBOX
+from automaton.store.records import Comparison, Cost, Iteration
+from automaton.store.state import JOURNAL, TIMING, State, load_state
+from automaton.store.wording import (
+    count_outcomes,
+    describe_cost,
+    describe_metric,
+    describe_outcome,
+    subject,
+)
+from automaton.system.text import counted, duration, listing, one_line
 
 RECENT = 100
 """How many of the latest iterations the trend and the list of held ones cover."""
@@ -79,25 +88,27 @@ def status_of(loop: Loop, now: float) -> LoopStatus:
 def _standing(
     status: LoopStatus, loop: Loop, definition: Definition, state: State, now: float
 ) -> None:
-    status.last_tick = _moment(state.last_tick)
+    timing = loop.store.read(TIMING)
+    status.needs += [found.words for found in loop.store.read(UPGRADED).damage if found.stands()]
+    status.last_tick = _moment(timing.last_tick)
     if state.status == "halted" and "--resume-loop" not in (state.reason or ""):
         status.needs.append(f"Mend the cause, then run {loop.command('resume-loop')}.")
     if not is_trusted(loop, definition):
         status.needs.append(f"Approve its definition: {loop.command('trust-loop')}.")
-    if (draft := state.in_flight) and draft.started:
+    if (draft := loop.store.read(JOURNAL).in_flight) and draft.started:
         if loop.is_at_work():
             status.working_on, status.working_since = draft.iteration, draft.started
         # Its tick may have ended well since the state was read.
-        elif load_state(loop).in_flight == draft:
+        elif loop.store.read(JOURNAL).in_flight == draft:
             status.needs.append(
                 f"Iteration {draft.iteration} was cut off. "
                 f"The next tick clears up after it: {loop.command('tick')}."
             )
-    if (watch := store.read_cache(watch_file(loop), Watching)) and now < watch.until:
+    if now < (watch := loop.store.read(WATCH)).until:
         status.watching, status.watched_until = watch.commit, _moment(watch.until)
-    if state.status == "running" and now < state.wait_until:
-        wait = duration(state.wait_until - now)
-        status.reason = status.reason or f"It waits for {wait} ({state.wait_reason})."
+    if state.status == "running" and now < timing.wait_until:
+        wait = duration(timing.wait_until - now)
+        status.reason = status.reason or f"It waits for {wait} ({timing.wait_reason})."
 
 
 def _schedule(
@@ -110,7 +121,7 @@ def _schedule(
     if not (schedule := scheduled(loop)):
         status.needs.append(f"It is not scheduled: {loop.command('install-schedule')}.")
         return
-    due = due_at(definition, state, now, "scheduled")
+    due = due_at(definition, loop.store.read(TIMING), state.stall, now, "scheduled")
     status.next_tick = _moment(next_firing(loop.key, schedule.interval, due))
     if late := overdue(loop, now):
         status.needs.append(late)
@@ -165,10 +176,7 @@ def _money(
 def _deliveries(
     status: LoopStatus, loop: Loop, definition: Definition, state: State, now: float
 ) -> None:
-    if (loop.folder / "outbox.json").exists():
-        from automaton.loops.outbox import load_outbox
-
-        status.needs += load_outbox(loop).troubles.values()
+    status.needs += loop.store.read(OUTBOX).troubles.values()
 
 
 def _moment(seconds: float | None) -> datetime | None:
@@ -176,3 +184,110 @@ def _moment(seconds: float | None) -> datetime | None:
         return None if seconds is None else datetime.fromtimestamp(int(seconds), UTC)
     except (OverflowError, ValueError):
         return None
+
+
+_SPARKLINE = 16
+
+
+def status_facts(status: LoopStatus, now: float, bars: bool = False) -> dict[str, str]:
+    loop = Loop(status.name, Path(status.project))
+    facts = {
+        "Waiting": _describe_waiting(loop, status),
+        "Now": status.working_since
+        and f"iteration {status.working_on}, for {duration(now - status.working_since.timestamp())}"
+        f": {loop.command('log', '--follow')}",
+        "Watching": status.watching
+        and status.watched_until
+        and f"{status.watching[:10]}, for {_roughly(status.watched_until.timestamp() - now)} more",
+        "Trend": _describe_trend(status, bars),
+        "Lately": status.recent,
+        "Last": status.last and _describe_last(status.last, now),
+        "Spent": _describe_spending(status),
+        "Next tick": status.next_tick
+        and f"{status.next_tick.astimezone():%a %H:%M}, "
+        f"in {_roughly(status.next_tick.timestamp() - now)}",
+    }
+    return {label: text for label, text in facts.items() if text}
+
+
+def _describe_waiting(loop: Loop, status: LoopStatus) -> str | None:
+    if status.waiting is None:
+        return None
+    if not status.last:
+        return f"nothing yet; try {loop.command('tick')}"
+    if not status.waiting:
+        return "nothing to merge"
+    return f"{counted(status.waiting, 'commit')} for {status.base}: {loop.command('apply')}"
+
+
+def _describe_trend(status: LoopStatus, bars: bool) -> str | None:
+    if not status.trend:
+        return None
+    if len(status.trend) == 1:
+        return f"steady at {describe_metric(Comparison(status.trend[0], unit=status.unit))}"
+    from automaton.reports.trend import sparkline
+
+    first, last = status.trend[0], status.trend[-1]
+    if status.estimated:
+        first, last = (float(f"{value:.3g}") for value in (first, last))
+    words = describe_metric(Comparison(first, last, status.gain, unit=status.unit))
+    if status.estimated:
+        words = words.replace("(", "(an estimated ")
+    return f"{sparkline(status.trend, _SPARKLINE)}  {words}" if bars else words
+
+
+def _describe_last(entry: Iteration, now: float) -> str:
+    when = f", {_roughly(now - entry.started.timestamp())} ago" if entry.started else ""
+    what = "" if entry.outcome == "failed" else one_line(subject(entry), 100)
+    return f"iteration {entry.iteration} {describe_outcome(entry)}{when}" + (what and f": {what}")
+
+
+def _describe_spending(status: LoopStatus) -> str | None:
+    if not (spent := status.spent_today):
+        return None
+    unknown = f"{counted(status.unpriced_calls, 'call')} of unknown cost"
+    if spent.usd is None:
+        return f"{unknown} today" + (f", {spent.tokens:,} tokens" if spent.tokens else "")
+    if not (spent.usd or spent.tokens or status.unpriced_calls):
+        return "nothing today"
+    cap = "" if status.usd_per_day is None else f" of ${status.usd_per_day:,.2f}"
+    words = f"{describe_cost(Cost(spent.usd))}{cap} today"
+    return f"{words}, and {unknown}" if status.unpriced_calls else words
+
+
+def _roughly(seconds: float) -> str:
+    return duration(seconds // 60 * 60 if seconds >= 60 else max(seconds, 0))
+
+
+def short_path(path: str) -> str:
+    place, home = Path(path), Path.home()
+    return str("~" / place.relative_to(home)) if place.is_relative_to(home) else path
+
+
+def render_status(loops: list[LoopStatus], now: float) -> Styled:
+    sheet = Sheet(label_width=11)
+    bars = (getattr(sys.stdout, "encoding", None) or "").lower().startswith("utf")
+    if not loops:
+        first = "`automaton --create-loop tidy --from-template lint`"
+        sheet.text(f"No loops yet. In a project, try {first}.")
+    for index, status in enumerate(loops):
+        if index:
+            sheet.line()
+        _heading(sheet, status)
+        if status.reason:
+            sheet.text(status.reason, indent=2, style="bad" if status.status == "halted" else "")
+        for label, text in status_facts(status, now, bars).items():
+            sheet.fact(label, clip(text, 2 * sheet.width - 30) if label == "Last" else text)
+        for need in status.needs:
+            sheet.fact("Needs you", need, label_style="warn")
+    return sheet.done()
+
+
+def _heading(sheet: Sheet, status: LoopStatus) -> None:
+    title = ((f"{status.name}: ", "bold"), (status.status, tone(status.status)))
+    place = short_path(status.project).replace("\n", " ")
+    if width_of(f"{status.name}: {status.status}  {place}") <= sheet.width:
+        sheet.line(*title, (f"  {place}", "dim"))
+    else:
+        sheet.line(*title)
+        sheet.line((f"  {place}", "dim"))

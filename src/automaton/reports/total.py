@@ -4,15 +4,13 @@ from bisect import bisect_left
 
 from msgspec import Struct
 
-from automaton.loops import store
-from automaton.loops.context import Context
 from automaton.loops.definition import Definition
-from automaton.loops.loop import Loop
-from automaton.loops.records import Comparison, Iteration
 from automaton.loops.trust import digest
-from automaton.system.repo import Repo
-
-_KEPT = 50
+from automaton.queue.unmerged import made_by
+from automaton.store.database import Cache
+from automaton.store.loop import Loop
+from automaton.store.records import Comparison, Iteration
+from automaton.system.git.private import PrivateRepo
 
 
 class Total(Struct, kw_only=True):
@@ -25,12 +23,11 @@ class Total(Struct, kw_only=True):
     problem: str | None = None
 
 
-class _Measured(store.Stored):
-    totals: dict[str, Comparison] = {}
+_TOTALS = Cache("totals", Comparison, kept=50)
 
 
 def total_of(
-    loop: Loop, definition: Definition, repo: Repo, entries: list[Iteration]
+    loop: Loop, definition: Definition, repo: PrivateRepo, entries: list[Iteration]
 ) -> Total | None:
     """The two commits to compare, with their comparison if that is known. None if none landed."""
     landings = [e for e in entries if e.outcome in ("landed", "rolled-back") and e.baseline]
@@ -41,7 +38,7 @@ def total_of(
     last = (reverted and _latest_own(loop, repo)) or standing[-1].commit or ""
 
     def is_all_ours(entry: Iteration) -> bool:
-        others = ("--no-merges", "--invert-grep", "-F", f"--grep=Automaton-Loop: {loop.name}")
+        others = ("--no-merges", "--invert-grep", *made_by(loop))
         span = f"{entry.baseline}..{last}"
         found = repo.git("rev-list", "-1", *others, span, "--", check=False)
         return found.ok and not found.stdout
@@ -52,15 +49,15 @@ def total_of(
         return Total(first=landings[0].baseline or "", last=last, problem=problem)
     total = Total(first=landings[start].baseline or "", last=last)
     total.since_iteration = landings[start].iteration if start else None
-    total.metric = _known(loop).get(_key(total, digest(loop, definition)))
+    total.metric = loop.store.cached(_TOTALS, total.first, total.last, digest(loop, definition))
     if not total.metric and definition.metric.is_exact and not reverted:
         total.metric = _from_records(definition, landings[start], landings[-1])
     return total
 
 
-def _latest_own(loop: Loop, repo: Repo) -> str:
-    own = ("-1", "-F", f"--grep=Automaton-Loop: {loop.name}", f"refs/heads/{loop.branch}", "--")
-    return repo.git("rev-list", *own, check=False).out.strip()
+def _latest_own(loop: Loop, repo: PrivateRepo) -> str:
+    own = ("-1", *made_by(loop), f"refs/heads/{loop.branch}", "--")
+    return repo.project.git("rev-list", *own, check=False).out.strip()
 
 
 def _from_records(definition: Definition, first: Iteration, last: Iteration) -> Comparison | None:
@@ -74,15 +71,5 @@ def _from_records(definition: Definition, first: Iteration, last: Iteration) -> 
     return Comparison(before, after, gain, unit=last.metric.unit)
 
 
-def remember_total(context: Context, total: Total, metric: Comparison) -> None:
-    """Keep a fresh measurement for later reports. The caller holds the tick's lock."""
-    kept = [*_known(context.loop).items(), (_key(total, context.digest), metric)][-_KEPT:]
-    store.write(context.loop.private / "totals.json", _Measured(totals=dict(kept)))
-
-
-def _known(loop: Loop) -> dict[str, Comparison]:
-    return (store.read_cache(loop.private / "totals.json", _Measured) or _Measured()).totals
-
-
-def _key(total: Total, definition: str) -> str:
-    return f"{total.first} {total.last} {definition}"
+def remember_total(loop: Loop, digest: str, total: Total, metric: Comparison) -> None:
+    loop.store.cache(_TOTALS, metric, total.first, total.last, digest)

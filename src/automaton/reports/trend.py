@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from automaton.loops.records import Comparison, Iteration
+from automaton.store.records import Comparison, Iteration
 
 _BARS = "▁▂▃▄▅▆▇█"
 

@@ -11,9 +11,9 @@ from pathlib import Path
 
 from automaton import paths
 from automaton.errors import AutomatonError
-from automaton.schedulers.cadence import firing_minutes, step_minutes
-from automaton.schedulers.control import control, missing
-from automaton.schedulers.protocol import PROBE, Job
+from automaton.schedulers.control import PROBE, Job, control, missing
+from automaton.schedulers.schedule_record import firing_minutes, step_minutes
+from automaton.store.database import machine_lock
 from automaton.system import process
 from automaton.system.files import locked, write_atomic
 
@@ -115,7 +115,7 @@ def _table() -> bytes:
 
 
 def _update(change: Callable[[bytes], bytes]) -> bool:
-    with locked(paths.state_dir() / "crontab.lock"):
+    with locked(machine_lock("crontab")):
         table = _table()
         if (wanted := change(table)) == table:
             return False

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from automaton.schedulers.cadence import firing_minutes
-from automaton.schedulers.control import control, missing, plain_path, put, refusal
-from automaton.schedulers.protocol import PROBE, Job
+from automaton.schedulers.control import PROBE, Job, control, missing, plain_path, refusal
+from automaton.schedulers.schedule_record import firing_minutes
+from automaton.system.files import put_file
 
 _NOT_LOADED = (3, 113)
 _STILL_UNLOADING = (5, 36, 37)
@@ -40,7 +40,7 @@ class Launchd:
 
     def install(self, job: Job) -> None:
         label = _label(job)
-        changed = put(_file(job), self.render(job).encode())
+        changed = put_file(_file(job), self.render(job).encode())
         # Unloading would end the caller: a tick that updates Automaton. The next login reads it.
         if os.environ.get("XPC_SERVICE_NAME") == label:
             return
@@ -67,7 +67,7 @@ class Launchd:
     def probing(self, job: Job) -> Iterator[None]:
         label = f"{_label(job)}.{PROBE}"
         file = job.stub.with_name(f"{label}.plist")
-        put(file, _agent(label, job, [PROBE], RunAtLoad=True))
+        put_file(file, _agent(label, job, [PROBE], RunAtLoad=True))
         try:
             _unload(label)
             _load(file)

@@ -7,26 +7,19 @@ from collections.abc import Mapping
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
+from automaton.agents.calls.variables import keep_variables
 from automaton.errors import AutomatonError
-from automaton.loops import store
-from automaton.loops.loop import Loop
 from automaton.loops.loop_json import load_definition
-from automaton.loops.register import register
-from automaton.loops.variables import forget_variables, keep_variables
-from automaton.schedulers.control import put
+from automaton.schedulers.control import Job, Scheduler
 from automaton.schedulers.cron import Cron
 from automaton.schedulers.launchd import Launchd
-from automaton.schedulers.protocol import Job, Scheduler
+from automaton.schedulers.schedule_record import scheduled
 from automaton.schedulers.schtasks import Schtasks
-from automaton.schedulers.standing import (
-    Scheduled,
-    heartbeat_file,
-    schedule_file,
-    scheduled,
-    trouble_file,
-)
-from automaton.schedulers.stub import stub_file, terminal_variables, write_stub
+from automaton.schedulers.stub import terminal_variables, write_stub
 from automaton.schedulers.systemd import Systemd
+from automaton.store.local import SCHEDULE, UNITS, VARIABLES, Scheduled, Variables
+from automaton.store.loop import Loop
+from automaton.store.register import register
 from automaton.system.files import locked
 
 SCHEDULERS: dict[str, Scheduler] = {
@@ -62,7 +55,7 @@ def choose_scheduler(loop: Loop, name: str | None) -> Scheduler:
 
 
 def job_of(loop: Loop, scheduler: Scheduler, interval: int) -> Job:
-    return Job(loop.key, stub_file(loop, scheduler.stub_suffix), interval)
+    return Job(loop.key, loop.stub(scheduler.stub_suffix), interval)
 
 
 def install_schedule(loop: Loop, scheduler: Scheduler, interval: int) -> list[str]:
@@ -100,9 +93,10 @@ def uninstall_schedule(loop: Loop) -> bool:
     with _scheduling(loop):
         for scheduler in holders:
             _withdraw(loop, scheduler, keep=None)
-        for path in (heartbeat_file(loop), trouble_file(loop), schedule_file(loop)):
+        for path in (loop.heartbeat, loop.output("scheduled-error")):
             path.unlink(missing_ok=True)
-        forget_variables(loop)
+        loop.store.write(VARIABLES, Variables())
+        loop.store.write(SCHEDULE, Scheduled())
     return True
 
 
@@ -120,7 +114,7 @@ def caveats(loop: Loop, scheduler: Scheduler) -> list[str]:
 
 
 def _scheduling(loop: Loop) -> AbstractContextManager[None]:
-    return locked(loop.private / "schedule.lock")
+    return locked(loop.lock("schedule"))
 
 
 def _install(
@@ -131,7 +125,8 @@ def _install(
     job = job_of(loop, scheduler, interval)
     scheduler.render(job)
     write_stub(loop, scheduler.stub_suffix, variables)
-    put(_claim(loop, scheduler), b"")
+    with loop.store.editing(UNITS) as units:
+        units.schedulers = sorted({*units.schedulers, scheduler.name})
     try:
         scheduler.install(job)
     except AutomatonError:
@@ -145,7 +140,7 @@ def _install(
     since = before.since if before and same else time.time()
     encoded = {name: os.fsencode(value) for name, value in variables.items()}
     if (after := Scheduled(scheduler.name, interval, since, encoded)) != before:
-        store.write(schedule_file(loop), after)
+        loop.store.write(SCHEDULE, after)
     warnings = []
     for other in others:
         try:
@@ -155,18 +150,9 @@ def _install(
     return warnings
 
 
-def _claim(loop: Loop, scheduler: Scheduler) -> Path:
-    """Made before a unit and removed after it, so that no kill leaves one that nobody knows of."""
-    return loop.private / f"unit-on-{scheduler.name}"
-
-
 def _holders(loop: Loop) -> list[Scheduler]:
-    current = scheduled(loop)
-    return [
-        scheduler
-        for scheduler in SCHEDULERS.values()
-        if _claim(loop, scheduler).exists() or (current and current.scheduler == scheduler.name)
-    ]
+    names = {*loop.store.read(UNITS).schedulers, loop.store.read(SCHEDULE).scheduler}
+    return [scheduler for scheduler in SCHEDULERS.values() if scheduler.name in names]
 
 
 def _withdraw(loop: Loop, scheduler: Scheduler, keep: Scheduler | None) -> None:
@@ -176,5 +162,6 @@ def _withdraw(loop: Loop, scheduler: Scheduler, keep: Scheduler | None) -> None:
 
 def _forget(loop: Loop, scheduler: Scheduler, keep: Scheduler | None) -> None:
     if not keep or keep.stub_suffix != scheduler.stub_suffix:
-        stub_file(loop, scheduler.stub_suffix).unlink(missing_ok=True)
-    _claim(loop, scheduler).unlink(missing_ok=True)
+        loop.stub(scheduler.stub_suffix).unlink(missing_ok=True)
+    with loop.store.editing(UNITS) as units:
+        units.schedulers = [name for name in units.schedulers if name != scheduler.name]

@@ -6,10 +6,17 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from automaton.schedulers.cadence import firing_minutes, step_minutes
-from automaton.schedulers.control import control, insist, missing, plain_path, put
-from automaton.schedulers.protocol import PROBE, Job
-from automaton.schedulers.rendering import render_unit
+from automaton.schedulers.control import (
+    PROBE,
+    Job,
+    control,
+    insist,
+    missing,
+    plain_path,
+    render_unit,
+)
+from automaton.schedulers.schedule_record import firing_minutes, step_minutes
+from automaton.system.files import put_file
 
 # A batch file as the action opens a console that takes the focus, so pythonw starts it with none.
 _WITHOUT_WINDOW = (
@@ -62,7 +69,7 @@ class Schtasks:
 
 def _create(name: str, job: Job, probe: bool) -> None:
     file = job.stub.with_name("probe.xml" if probe else "task.xml")
-    put(file, codecs.BOM_UTF16_LE + _task(job, probe, "UTF-16").encode("utf-16-le"))
+    put_file(file, codecs.BOM_UTF16_LE + _task(job, probe, "UTF-16").encode("utf-16-le"))
     insist("schtasks", "/Create", "/F", "/TN", name, "/XML", str(file))
 
 

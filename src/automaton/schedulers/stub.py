@@ -7,37 +7,32 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from automaton import paths
-from automaton.loops.idle import FOLDER_VARIABLE
-from automaton.loops.loop import Loop
-from automaton.schedulers.control import put
-from automaton.schedulers.protocol import PROBE
-from automaton.schedulers.rendering import render_unit
-from automaton.schedulers.standing import heartbeat_file, probe_file, trouble_file
-from automaton.system.batch import encode_batch
-from automaton.system.environment import toolchain_variables
-from automaton.system.own_command import own_command
+from automaton.agents.calls.variables import place_names
+from automaton.schedulers.control import PROBE, render_unit
+from automaton.store.idle import FOLDER_VARIABLE
+from automaton.store.loop import Loop
+from automaton.system.files import put_file
+from automaton.system.process import own_command
 from automaton.system.secrets import is_secret_name
+from automaton.system.text import encode_batch
+from automaton.workspaces.shell import toolchain_variables
 
-# Where git and the agents find their settings and logins, and the way out to the network.
+# Where git finds its settings and logins, and the way out to the network.
 _CARRIED = re.compile(
     r"XDG_(CONFIG|DATA|STATE|CACHE)_HOME|GIT_CONFIG_(GLOBAL|SYSTEM|NOSYSTEM)|GNUPGHOME|GH_CONFIG_DIR"
-    r"|CLAUDE_CONFIG_DIR|CODEX_HOME|GEMINI_CLI_HOME|PI_CODING_AGENT_DIR|OPENCODE_CONFIG(_DIR)?"
     r"|(?i:(https?|all|no)_proxy)"
 )
 _PASSWORD_IN_ADDRESS = re.compile(r":[^/@]*@")
 
 
-def stub_file(loop: Loop, suffix: str) -> Path:
-    return loop.private / f"automaton-loop-tick{suffix}"
-
-
 def terminal_variables() -> dict[str, str]:
     """What the user's terminal has and a scheduler lacks. No secret is among it."""
     folders = (folder.strip('"') for folder in os.get_exec_path())
+    agents = place_names()
     carried = {
         name: value
         for name, value in os.environ.items()
-        if _CARRIED.fullmatch(name) and not _PASSWORD_IN_ADDRESS.search(value)
+        if (_CARRIED.fullmatch(name) or name in agents) and not _PASSWORD_IN_ADDRESS.search(value)
     }
     variables = {
         "HOME": str(Path.home()),
@@ -59,13 +54,13 @@ def write_stub(loop: Loop, suffix: str, variables: Mapping[str, str]) -> None:
         f"tick{suffix}.j2",
         variables={**variables, **paths.pinned(), FOLDER_VARIABLE: loop.folder},
         tick=[*own_command(), "--tick", *target, "--scheduled"],
-        heartbeat=heartbeat_file(loop),
-        trouble=trouble_file(loop),
+        heartbeat=loop.heartbeat,
+        trouble=loop.output("scheduled-error"),
         probe_word=PROBE,
         probe=[*own_command(), "--doctor", *target, "--probe"],
-        findings=probe_file(loop, "json"),
-        probe_log=probe_file(loop, "log"),
-        probe_end=probe_file(loop, "end"),
+        findings=loop.probe_file("json"),
+        probe_log=loop.probe_file("log"),
+        probe_end=loop.probe_file("end"),
     )
     content = encode_batch(text) if suffix == ".bat" else os.fsencode(text)
-    put(stub_file(loop, suffix), content, mode=0o700)
+    put_file(loop.stub(suffix), content, mode=0o700)

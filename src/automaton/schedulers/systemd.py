@@ -7,10 +7,18 @@ from pathlib import Path
 
 from platformdirs.unix import Unix
 
-from automaton.schedulers.cadence import firing_minutes, step_minutes
-from automaton.schedulers.control import PROBE_SECONDS, control, insist, missing, plain_path, put
-from automaton.schedulers.protocol import PROBE, Job
-from automaton.schedulers.rendering import render_unit
+from automaton.schedulers.control import (
+    PROBE,
+    PROBE_SECONDS,
+    Job,
+    control,
+    insist,
+    missing,
+    plain_path,
+    render_unit,
+)
+from automaton.schedulers.schedule_record import firing_minutes, step_minutes
+from automaton.system.files import put_file
 from automaton.system.text import one_line
 
 _SYSTEMCTL = ("systemctl", "--user")
@@ -40,7 +48,9 @@ class Systemd:
         return "\n".join(f"# {name}\n{text}" for name, text in unit_files(job).items())
 
     def install(self, job: Job) -> None:
-        changed = [put(_folder() / name, text.encode()) for name, text in unit_files(job).items()]
+        changed = [
+            put_file(_folder() / name, text.encode()) for name, text in unit_files(job).items()
+        ]
         insist(*_SYSTEMCTL, "daemon-reload")
         insist(*_SYSTEMCTL, "enable", "--now", _unit(job, "timer"))
         if any(changed):

@@ -38,7 +38,7 @@ def put_in_place(draft: Path, path: Path) -> None:
     """Rename a finished file, so that a power cut leaves `path` either as it was or whole."""
     with draft.open("r+b") as file:
         os.fsync(file.fileno())
-    _patiently(lambda: draft.replace(path))
+    patiently(lambda: draft.replace(path))
     flush(path.parent)
 
 
@@ -61,7 +61,7 @@ def flush_all() -> None:
         os.sync()
 
 
-def _patiently(change: Callable[[], object]) -> None:
+def patiently(change: Callable[[], object]) -> None:
     """Windows refuses to change a file while a reader or a virus scanner has it open."""
     for _ in range(_WINDOWS_TRIES if sys.platform == "win32" else 0):
         with suppress(PermissionError):
@@ -69,19 +69,6 @@ def _patiently(change: Callable[[], object]) -> None:
             return
         time.sleep(0.05)
     change()
-
-
-def append_line(path: Path, line: bytes) -> None:
-    """Add one line. A last line that a crash tore is closed first, so it spoils only itself."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("a+b") as file:
-        if file.seek(0, os.SEEK_END):
-            file.seek(-1, os.SEEK_END)
-            if file.read(1) != b"\n":
-                line = b"\n" + line
-        file.write(line + b"\n")
-        file.flush()
-        os.fsync(file.fileno())
 
 
 @contextmanager
@@ -112,7 +99,7 @@ def remove(path: Path) -> None:
         delete()
     except PermissionError:
         _make_writable(path)
-        _patiently(delete)
+        patiently(delete)
 
 
 def is_link(path: Path) -> bool:
@@ -175,3 +162,20 @@ def is_held(lock: Path) -> bool:
             return False
     except Busy:
         return True
+
+
+def git_dir_of(root: Path) -> Path:
+    """Where the refs are, found without git. In a worktree or a submodule, a file says so."""
+    folder = root / ".git"
+    if folder.is_file():
+        folder = root / os.fsdecode(folder.read_bytes()).removeprefix("gitdir:").strip()
+    if (folder / "commondir").is_file():
+        folder /= os.fsdecode((folder / "commondir").read_bytes()).strip()
+    return folder.resolve()
+
+
+def put_file(path: Path, content: bytes, mode: int = 0o644) -> bool:
+    """Give `path` this content, and say whether it had another."""
+    if changed := not path.is_file() or path.read_bytes() != content:
+        write_atomic(path, content, mode)
+    return changed

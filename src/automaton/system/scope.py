@@ -2,6 +2,7 @@
 
 import math
 import os
+import shutil
 import signal
 import sys
 import threading
@@ -110,3 +111,30 @@ def request_stop(folder: Path) -> None:
     """Ask the scope that lives in `folder`, in whatever process, to stop."""
     folder.mkdir(parents=True, exist_ok=True)
     (folder / _STOP).touch()
+
+
+_CONTINUOUS, _SYSTEM_REQUIRED = 0x80000000, 0x1
+_WHY = ("--who=Automaton", "--why=A tick is running")
+# Each holds for as long as `cat` runs, which is until this process closes its pipe or dies.
+# logind may refuse `sleep` to a job outside a login, so `idle` is asked for apart from it.
+_KEEPERS = (
+    ("caffeinate", "-i", "cat"),
+    ("systemd-inhibit", "--what=idle", *_WHY, "cat"),
+    ("systemd-inhibit", "--what=sleep", *_WHY, "cat"),
+)
+
+
+@contextmanager
+def awake() -> Iterator[None]:
+    """A system that refuses, or has no such notion, costs the tick nothing."""
+    with ExitStack() as stack:
+        if sys.platform == "win32":
+            import ctypes
+
+            set_state = ctypes.windll.kernel32.SetThreadExecutionState
+            set_state(ctypes.c_uint(_CONTINUOUS | _SYSTEM_REQUIRED))
+            stack.callback(set_state, ctypes.c_uint(_CONTINUOUS))
+        for argv in _KEEPERS:
+            if shutil.which(argv[0]):
+                stack.enter_context(process.alongside(argv))
+        yield

@@ -1,10 +1,12 @@
-"""Making text from agents and commands safe and short enough to store and show."""
+"""Text: decoding it as people save it, and making it safe and short enough to store and show."""
 
 import hashlib
 import io
 import json
 import os
 import re
+import sys
+from contextlib import suppress
 
 _ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\)|[ -/]*[0-~])")
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -54,3 +56,34 @@ def duration(seconds: float) -> str:
         if amount:
             parts.append(f"{amount} {unit}")
     return " ".join(parts[:2]) or "0 s"
+
+
+STRING = r'"(?:[^"\\]|\\.)*"'
+
+_COMMENT = re.compile(rf"({STRING})|//[^\r\n]*|/\*.*?\*/", re.DOTALL)
+_LAST_COMMA = re.compile(rf"({STRING})|,(?=\s*[}}\]])")
+
+
+def as_json(text: str) -> str:
+    """Comments and trailing commas become spaces, so every position, in an error too, holds."""
+    for extra in (_COMMENT, _LAST_COMMA):
+        text = extra.sub(lambda found: found[1] or re.sub(r"[^\n]", " ", found[0]), text)
+    return text
+
+
+_UTF_8 = "chcp 65001"
+
+
+def encode_batch(text: str) -> bytes:
+    """`text` switches to UTF-8 before its first path.
+
+    The system's own code page is preferred where it has every letter, since a new console starts
+    in it, and it holds even where there is no console to switch.
+    """
+    if sys.platform == "win32":
+        import ctypes
+
+        with suppress(UnicodeEncodeError):
+            page = ctypes.windll.kernel32.GetOEMCP()
+            return text.replace(_UTF_8, f"chcp {page}", 1).encode("oem")
+    return text.encode(errors="replace")

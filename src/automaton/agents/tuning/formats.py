@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-from automaton.agents.jsonc import STRING, as_json
+from automaton.system.text import STRING, as_json
 
 Value = str | int | float | bool | None
 SUFFIXES = (".json", ".jsonc", ".toml", ".yaml", ".yml")

@@ -12,8 +12,7 @@ from msgspec import Struct
 
 from automaton.agents.tuning.formats import Value
 from automaton.agents.tuning.space import Knob, tidy
-from automaton.loops import store
-from automaton.loops.records import Iteration
+from automaton.store.records import Iteration
 
 Settings = dict[str, Value]
 KEPT = 500
@@ -31,7 +30,7 @@ class Trial(Struct):
     broken: bool = False
 
 
-class Study(store.Stored):
+class Study(Struct):
     metric: str = ""
     """What the scores are about. Another metric starts another study."""
     trials: list[Trial] = []

@@ -1,24 +1,34 @@
+"""Iterations back to back."""
+
 import math
+import time
+from collections.abc import Callable
 from contextlib import suppress
 
 import click
 import msgspec
 
 from automaton import run as running
-from automaton.cli import detaching
-from automaton.cli.exits import INTERRUPTED, MUST_FIX
+from automaton.cli.main import INTERRUPTED, MUST_FIX
 from automaton.cli.options import json_option, takes_loop
 from automaton.cli.output import progress, report, show, warn
-from automaton.loops.log import of_run
-from automaton.loops.loop import Loop
-from automaton.loops.records import Iteration
-from automaton.loops.runs import Budget, Run, output_file
-from automaton.loops.scores import score
+from automaton.errors import AutomatonError
+from automaton.loops.loop_json import load_definition
 from automaton.loops.stopping import parse_duration
-from automaton.loops.tasks import all_tasks
+from automaton.reports.iterations import describe_budget, progress_line, render_run
 from automaton.reports.plan import render_plan
-from automaton.reports.run import describe_budget, progress_line, render_run
+from automaton.reports.scores import score
+from automaton.run import carry_out
+from automaton.store.log import of_run
+from automaton.store.loop import Loop
+from automaton.store.records import Iteration
+from automaton.store.runs import Budget, Run, is_going, last_run, save_run
+from automaton.store.tasks import all_tasks
+from automaton.system import process
+from automaton.system.process import own_command
+from automaton.system.text import tail
 from automaton.tick import holding
+from automaton.workspaces.context import Say
 
 _A_NIGHT = 8 * 3600
 _EXITS = {"failures": MUST_FIX, "blocked": MUST_FIX, "interrupted": INTERRUPTED}
@@ -38,7 +48,7 @@ def _money(_context: click.Context, _option: click.Parameter, usd: float | None)
     return usd
 
 
-@click.command()
+@click.command("run")
 @takes_loop
 @click.option("--for", "seconds", metavar="TIME", callback=_seconds, help="Such as 2h or 1h30m.")
 @click.option("--iterations", type=click.IntRange(min=1), metavar="N", help="At most N of them.")
@@ -48,7 +58,7 @@ def _money(_context: click.Context, _option: click.Parameter, usd: float | None)
 @click.option("--detach", is_flag=True, help="After the pre-flight, go on without the terminal.")
 @click.option("--take-over", is_flag=True, hidden=True)
 @json_option
-def command(
+def run_verb(
     loop: Loop,
     seconds: float | None,
     iterations: int | None,
@@ -80,7 +90,7 @@ def command(
             announce(progress_line(run, record))
 
     if take_over:
-        return _conclude(loop, detaching.take_over(loop, say, tell), as_json)
+        return _conclude(loop, _take_over(loop, say, tell), as_json)
     with holding(loop) as scope:
         resumed = running.resumable(loop) if resume else None
         commit, plan = running.prepare(loop, scope, say)
@@ -91,13 +101,13 @@ def command(
         )
         if not detach:
             return _conclude(loop, running.carry_out(loop, scope, run, say, tell), as_json)
-        detaching.hand_over(loop, run)
-    run = detaching.taken_over(loop)
+        hand_over(loop, run)
+    run = taken_over(loop)
     text = (
-        f"It is detached, and writes its progress to {output_file(loop)}.\n"
+        f"It is detached, and writes its progress to {loop.output('run')}.\n"
         f"Watch it with {loop.command('log', '--follow')}; end it with {loop.command('stop-loop')}."
     )
-    report(as_json, _facts(loop, run, []) | {"output": str(output_file(loop))}, text)
+    report(as_json, _facts(loop, run, []) | {"output": str(loop.output("run"))}, text)
     return 0
 
 
@@ -111,3 +121,38 @@ def _conclude(loop: Loop, run: Run, as_json: bool) -> int:
     scores = score(records, all_tasks(loop))
     report(as_json, _facts(loop, run, records) | {"scores": scores}, render_run(loop, run, scores))
     return _EXITS.get(run.reason or "", 0)
+
+
+_HAND_OVER_SECONDS = 60
+
+
+def hand_over(loop: Loop, run: Run) -> None:
+    """Start a process that outlives the terminal, and takes the run once the loop is let go."""
+    run.ended = run.process = None
+    save_run(loop, run)
+    loop.output("run").write_bytes(b"")
+    arguments = ["--run", loop.name, "--project", str(loop.project), "--take-over"]
+    process.detach([*own_command(), *arguments], loop.output("run"))
+
+
+def _take_over(loop: Loop, say: Say, tell: Callable[[Run, Iteration], None]) -> Run:
+    """The other end of `hand_over`. A scheduled tick may have got in between, and is waited for."""
+    with holding(loop, wait=load_definition(loop).limits.iteration_seconds) as scope:
+        run = last_run(loop)
+        if not run or run.ended:
+            raise AutomatonError("No run waits to be taken over.", f"Use {loop.command('run')}.")
+        return carry_out(loop, scope, run, say, tell)
+
+
+def taken_over(loop: Loop) -> Run:
+    """The run, once the detached process has it."""
+    deadline = time.monotonic() + _HAND_OVER_SECONDS
+    while not ((run := last_run(loop)) and (run.ended or is_going(run))):
+        if time.monotonic() > deadline:
+            words = tail(loop.output("run").read_text("utf-8", errors="replace"))
+            raise AutomatonError(
+                f"The detached run has not begun. {words}".strip(),
+                f"See whether it has by now with {loop.command('status')}.",
+            )
+        time.sleep(0.05)
+    return run

@@ -1,3 +1,5 @@
+"""Where the loops stand."""
+
 import time
 from pathlib import Path
 
@@ -5,16 +7,15 @@ import click
 
 from automaton.cli.options import json_option, project_option
 from automaton.cli.output import report
-from automaton.loops.register import find_loop, known_loops
-from automaton.reports.status import status_of
-from automaton.reports.status_text import render_status
+from automaton.reports.status import render_status, status_of
+from automaton.store.register import find_loop, known_loops
 
 
-@click.command()
+@click.command("status")
 @click.argument("name", required=False)
 @project_option
 @json_option
-def command(name: str | None, project: Path | None, as_json: bool) -> None:
+def status_verb(name: str | None, project: Path | None, as_json: bool) -> None:
     """Show where every loop stands, or one."""
     loops = [find_loop(name, project)] if name else known_loops(project)
     now = time.time()

@@ -1,21 +1,23 @@
+"""One tick."""
+
 import click
 import msgspec
 
-from automaton.cli.exits import exit_code
+from automaton.cli.main import exit_code
 from automaton.cli.options import json_option, takes_loop
 from automaton.cli.output import progress, report
-from automaton.loops.loop import Loop
 from automaton.reports.iterations import render_iteration
+from automaton.store.loop import Loop
 from automaton.tick import tick
 
 
-@click.command()
+@click.command("tick")
 @takes_loop
 @click.option("--scheduled", is_flag=True, help="Obey the interval, the window and the spacing.")
 @click.option("--triggered", is_flag=True, hidden=True)
 @click.option("--dry-run", is_flag=True, help="Rehearse it on a copy. An agent's calls still cost.")
 @json_option
-def command(loop: Loop, scheduled: bool, triggered: bool, dry_run: bool, as_json: bool) -> int:
+def tick_verb(loop: Loop, scheduled: bool, triggered: bool, dry_run: bool, as_json: bool) -> int:
     """Run one tick now."""
     if dry_run:
         return _rehearse(loop, as_json)
@@ -28,8 +30,8 @@ def command(loop: Loop, scheduled: bool, triggered: bool, dry_run: bool, as_json
 
 
 def _rehearse(loop: Loop, as_json: bool) -> int:
-    from automaton.engine.dry_run import dry_run
-    from automaton.reports.run import render_dry_run
+    from automaton.dry_run import dry_run
+    from automaton.reports.iterations import render_dry_run
 
     result = dry_run(loop, progress)
     logs = result.logs and str(result.logs)

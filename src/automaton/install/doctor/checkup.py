@@ -13,12 +13,12 @@ from automaton.install.doctor.findings import Finding, attempted, problem
 from automaton.install.doctor.machine import examine_machine
 from automaton.install.doctor.probe import probe
 from automaton.install.doctor.working import examine_work
-from automaton.loops.context import Say
-from automaton.loops.loop import Loop
 from automaton.loops.loop_json import load_definition
 from automaton.schedulers.schedule import SCHEDULERS, job_of
-from automaton.schedulers.standing import scheduled
+from automaton.schedulers.schedule_record import scheduled
+from automaton.store.loop import Loop
 from automaton.system.text import counted, plain
+from automaton.workspaces.context import Say
 
 TERMINAL = "terminal"
 

@@ -4,18 +4,18 @@ from collections.abc import Iterator
 
 from automaton.install.doctor.findings import Finding, advice, fine, problem, warning
 from automaton.loops.definition import Definition
-from automaton.loops.loop import Loop
-from automaton.loops.state import load_state
 from automaton.loops.trust import is_trusted
-from automaton.schedulers.cadence import next_firing
 from automaton.schedulers.schedule import SCHEDULERS, caveats, job_of
-from automaton.schedulers.standing import (
-    Scheduled,
+from automaton.schedulers.schedule_record import (
     last_firing,
+    next_firing,
     overdue,
     scheduled,
     scheduled_trouble,
 )
+from automaton.store.local import Scheduled
+from automaton.store.loop import Loop
+from automaton.store.state import load_state
 from automaton.system.text import duration, tail
 
 _WHERE_TO_LOOK = {

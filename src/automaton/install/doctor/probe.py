@@ -3,46 +3,45 @@
 import time
 
 import msgspec
+from msgspec import Struct
 
 from automaton.errors import AutomatonError
 from automaton.install.doctor.findings import Finding
 from automaton.install.doctor.working import examine_work
-from automaton.loops import store
-from automaton.loops.context import Say
-from automaton.loops.loop import Loop
-from automaton.schedulers.control import PROBE_SECONDS
-from automaton.schedulers.protocol import Job, Scheduler
-from automaton.schedulers.standing import probe_file
+from automaton.schedulers.control import PROBE_SECONDS, Job, Scheduler
+from automaton.store.database import read_file, write_file
+from automaton.store.loop import Loop
 from automaton.system.files import locked
 from automaton.system.text import duration, tail
+from automaton.workspaces.context import Say
 
 START_SECONDS = 30
 _KINDS = ("request", "json", "log", "end")
 
 
-class Request(store.Stored):
+class Request(Struct):
     commands: bool = False
 
 
-class Answer(store.Stored):
+class Answer(Struct):
     findings: list[Finding]
 
 
 def answer_probe(loop: Loop, say: Say) -> Answer:
     """The scheduler's end of it."""
-    request = store.read_cache(probe_file(loop, "request"), Request) or Request()
+    request = read_file(loop.probe_file("request"), Request) or Request()
     return Answer(examine_work(loop, request.commands, say))
 
 
 def probe(loop: Loop, scheduler: Scheduler, job: Job, commands: bool, say: Say) -> list[Finding]:
-    with locked(probe_file(loop, "lock"), wait=PROBE_SECONDS):
+    with locked(loop.probe_file("lock"), wait=PROBE_SECONDS):
         for kind in _KINDS:
-            probe_file(loop, kind).unlink(missing_ok=True)
-        store.write(probe_file(loop, "request"), Request(commands))
+            loop.probe_file(kind).unlink(missing_ok=True)
+        write_file(loop.probe_file("request"), Request(commands))
         with scheduler.probing(job):
             _await_end(loop, scheduler, say)
         try:
-            return msgspec.json.decode(probe_file(loop, "json").read_bytes(), type=Answer).findings
+            return msgspec.json.decode(loop.probe_file("json").read_bytes(), type=Answer).findings
         except (OSError, ValueError):
             raise AutomatonError(
                 f"Under {scheduler.name}, Automaton cannot start or cannot read the project:\n"
@@ -60,7 +59,7 @@ def _await_end(loop: Loop, scheduler: Scheduler, say: Say) -> None:
         for line in lines[said:]:
             say(line)
         said, waited = len(lines), time.monotonic() - started
-        begun = probe_file(loop, "log").exists()
+        begun = loop.probe_file("log").exists()
         if waited > (PROBE_SECONDS if begun else START_SECONDS):
             raise AutomatonError(
                 f"{scheduler.name} did not {'finish' if begun else 'start'} the loop's stub "
@@ -71,5 +70,5 @@ def _await_end(loop: Loop, scheduler: Scheduler, say: Say) -> None:
 
 
 def _text(loop: Loop, kind: str) -> str:
-    path = probe_file(loop, kind)
+    path = loop.probe_file(kind)
     return path.read_text("utf-8", errors="replace") if path.exists() else ""

@@ -2,23 +2,25 @@
 
 from collections.abc import Iterator
 
-from automaton.agents.readiness import check_agent
-from automaton.engine.base_branch import base_tip
-from automaton.engine.hooks import run_message_hooks, run_pre_commit
+from automaton.checks.baseline.establishing import rehearse
+from automaton.checks.hooks import run_message_hooks, run_pre_commit
+from automaton.errors import CommandFailed
 from automaton.install.doctor import machine
 from automaton.install.doctor.findings import Finding, advice, attempted, fine, problem, warning
-from automaton.judge.calibrating import calibrated
-from automaton.judge.calibration import Calibration
-from automaton.judge.rehearsal import rehearse
-from automaton.loops.context import Context, Say
-from automaton.loops.loop import Loop
+from automaton.iteration.admission import open_context
+from automaton.iteration.agent_readiness import check_agent
 from automaton.loops.loop_json import load_definition
-from automaton.loops.records import Ended
 from automaton.loops.trust import is_trusted
+from automaton.measure.calibration import Calibration, calibrated
+from automaton.queue.branch import Branch
+from automaton.store.loop import Loop
+from automaton.store.records import Ended
 from automaton.system import files
-from automaton.system.repo import FALLBACK_EMAIL, FALLBACK_NAME
+from automaton.system.git.private import PrivateRepo
+from automaton.system.git.project import FALLBACK_EMAIL, FALLBACK_NAME
 from automaton.system.scope import Scope
 from automaton.system.text import counted
+from automaton.workspaces.context import Context, Say
 
 
 def examine_work(loop: Loop, commands: bool, say: Say) -> list[Finding]:
@@ -41,11 +43,11 @@ def _findings(loop: Loop, commands: bool, say: Say) -> Iterator[Finding]:
     )
     if confinement[0].level == "problem":
         return
-    context = Context.open(loop, definition, Scope(loop.private), say)
+    context = open_context(loop, definition, Scope(loop.private), say)
     commit = _next_baseline(context)
     yield from _branch(context)
     yield from (found for found in machine.disk(loop.project) if found.level != "ok")
-    yield from attempted("identity", lambda: _identity(context, commit))
+    yield from attempted("identity", lambda: _identity(context.repo, commit))
     if not is_trusted(loop, definition):
         return
     try:
@@ -60,21 +62,20 @@ def _findings(loop: Loop, commands: bool, say: Say) -> Iterator[Finding]:
 
 def _next_baseline(context: Context) -> str:
     """Where the base has moved, the user may have mended something there."""
-    base, tip = base_tip(context), context.repo.tip(context.loop.branch)
+    base, tip = Branch.of(context).base_tip(), context.repo.tip(context.loop.branch)
     return tip if tip and context.repo.contains(tip, base) else base
 
 
 def _branch(context: Context) -> Iterator[Finding]:
-    if worktree := context.repo.checkout_of(context.loop.branch):
+    if worktree := context.repo.project.checkout_of(context.loop.branch):
         detail = f"{context.loop.branch} is checked out in {worktree}, so ticks are skipped."
         yield warning("project", detail, "Switch to another branch there.")
     else:
-        yield fine("project", f"It can be read, and the loop follows {context.base}.")
+        yield fine("project", f"It can be read, and the loop follows {context.definition.base}.")
 
 
-def _identity(context: Context, commit: str) -> Iterator[Finding]:
-    repo = context.repo
-    name, email = repo.config.get("user.name"), repo.config.get("user.email")
+def _identity(repo: PrivateRepo, commit: str) -> Iterator[Finding]:
+    name, email = repo.project.config.get("user.name"), repo.project.config.get("user.email")
     author = f"Commits are made as {name or FALLBACK_NAME} <{email or FALLBACK_EMAIL}>."
     if name and email:
         yield fine("identity", author)
@@ -88,8 +89,7 @@ def _identity(context: Context, commit: str) -> Iterator[Finding]:
 
 def _commands(context: Context, commit: str) -> Iterator[Finding]:
     # What passed in the user's terminal says nothing about the scheduler's environment.
-    for name in ("baseline.json", "calibration.json"):
-        files.remove(context.loop.private / name)
+    context.loop.store.forget("baseline", "calibration")
     rehearsal = rehearse(context, commit)
     if rehearsal.problem:
         yield advice("gates", "problem", rehearsal.problem)
@@ -112,13 +112,13 @@ def _commands(context: Context, commit: str) -> Iterator[Finding]:
 def _hooks(context: Context, commit: str) -> Finding:
     try:
         ran = run_pre_commit(context, commit, commit)
-    except Ended as ended:
+    except (Ended, CommandFailed) as ended:
         remedy = "Hooks are never bypassed. Mend it, or install what it needs with `setup`."
         return problem("hooks", f"With nothing changed: {ended}", remedy)
     message = context.repo.message(commit)
     try:
         run_message_hooks(context, commit, commit, message)
-    except Ended as ended:
+    except (Ended, CommandFailed) as ended:
         remedy = "Mend the hook, unless it is right to refuse that message."
         return warning("hooks", f"On the message of {commit[:12]}: {ended}", remedy)
     return fine("hooks", "The pre-commit hook passes." if ran else "No commit hook objects.")

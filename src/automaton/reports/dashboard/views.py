@@ -12,24 +12,22 @@ from flask import Blueprint, abort, current_app, redirect, request, url_for
 from flask.typing import ResponseReturnValue
 
 from automaton.errors import AutomatonError
-from automaton.loops.log import find_iteration, history
-from automaton.loops.loop import Loop
 from automaton.loops.loop_json import load_definition
-from automaton.loops.records import Iteration
-from automaton.loops.register import known_loops
-from automaton.loops.state import load_state
 from automaton.reports.chart import Chart, chart_of
 from automaton.reports.evidence import diff_of, log_names, read_log, samples_of
 from automaton.reports.formats import as_html
 from automaton.reports.iterations import candidate_lines, diff_style, iteration_facts
 from automaton.reports.pages import render_page
-from automaton.reports.period import choose_period
-from automaton.reports.report import build_report
-from automaton.reports.status import RECENT, LoopStatus, status_of
-from automaton.reports.status_text import short_path, status_facts
+from automaton.reports.report import build_report, choose_period
+from automaton.reports.status import RECENT, LoopStatus, short_path, status_facts, status_of
 from automaton.reports.trend import trend_of
+from automaton.store.log import find_iteration, history
+from automaton.store.loop import Loop
+from automaton.store.records import Iteration
+from automaton.store.register import known_loops
+from automaton.store.state import JOURNAL
 from automaton.system import process
-from automaton.system.own_command import own_command
+from automaton.system.process import own_command
 from automaton.system.text import tail
 
 views = Blueprint("views", __name__)
@@ -77,7 +75,7 @@ def report(key: str) -> str:
 @views.get("/loops/<key>/<int:number>")
 def iteration(key: str, number: int) -> str:
     found = _find(key)
-    draft = load_state(found).in_flight
+    draft = found.store.read(JOURNAL).in_flight
     entry = draft if draft and draft.iteration == number else find_iteration(found, number)
     names = log_names(found, number)
     lines = diff_of(found, entry).split("\n")[:-1]

@@ -8,9 +8,9 @@ from pathlib import Path
 import jinja2
 from markupsafe import Markup
 
-from automaton.loops import wording
 from automaton.reports.document import COLUMNS
 from automaton.reports.layout import tone
+from automaton.store import wording
 from automaton.system.secrets import redact
 from automaton.system.text import plain
 

@@ -5,9 +5,8 @@ import sys
 from automaton.errors import AutomatonError
 from automaton.system.sandbox.bubblewrap import Bubblewrap
 from automaton.system.sandbox.landlock import Landlock
-from automaton.system.sandbox.policy import Sandbox
+from automaton.system.sandbox.policy import Sandbox, Unconfined
 from automaton.system.sandbox.seatbelt import Seatbelt
-from automaton.system.sandbox.unconfined import Unconfined
 
 SANDBOXES: dict[str, tuple[Sandbox, ...]] = {
     "linux": (Bubblewrap(), Landlock()),

@@ -69,3 +69,18 @@ class Sandbox(Protocol):
 
     def wrap(self, argv: Sequence[str], policy: Policy) -> list[str]:
         """The command line that runs `argv` confined, when started in the tree."""
+
+
+class Unconfined:
+    name = "none"
+    mounts = False
+    contains = False
+
+    def problem(self) -> str | None:
+        return None
+
+    def warning(self) -> str:
+        return "Commands can read and write all that you can."
+
+    def wrap(self, argv: Sequence[str], policy: Policy) -> list[str]:
+        return list(argv)

@@ -1,0 +1,1 @@
+"""One call of an agent: its money, its limits and its transcript."""

@@ -1,0 +1,1 @@
+"""What an agent is told, and reading what it answers."""

@@ -1,0 +1,1 @@
+"""Whether a candidate has proved itself. `judge.py` has the list of checks."""

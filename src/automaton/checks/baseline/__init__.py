@@ -1,0 +1,1 @@
+"""What has to be known of the unchanged code before anything is paid for."""

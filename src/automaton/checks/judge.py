@@ -1,0 +1,71 @@
+"""The judge: a list of checks, cheapest first."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from automaton.checks import (
+    duplicates,
+    gates,
+    guards,
+    holdout,
+    hooks,
+    metric,
+    proof,
+    review,
+    same_output,
+    seals,
+    size,
+)
+from automaton.checks.check import Brief, Check, Evidence, Ruling
+from automaton.errors import CommandFailed
+from automaton.measure.metric import BadMetric
+from automaton.workspaces.context import Context
+
+CHECKS: list[Check] = [
+    seals.check,
+    size.check,
+    duplicates.check,
+    hooks.pre_commit,
+    hooks.message,
+    gates.check,
+    proof.check,
+    same_output.check,
+    metric.check,
+    guards.check,
+    holdout.check,
+    review.inconclusive,
+    review.too_good,
+    review.wanted,
+]
+MEASURING = CHECKS[CHECKS.index(metric.check) :]
+QUALIFYING = CHECKS[: -len(MEASURING)]
+FROM_THE_GATES = CHECKS[CHECKS.index(gates.check) :]
+
+
+def judge(
+    context: Context, brief: Brief, found: Evidence, checks: Sequence[Check] = CHECKS
+) -> Ruling:
+    """The first rejection, else the first hold.
+
+    What is held can be accepted by hand, so it has to pass the later checks too.
+    """
+    held = None
+    for index, check in enumerate(checks):
+        try:
+            ruling = check(context, brief, found)
+        except CommandFailed as failure:
+            return found.rejects(reason_for(failure), str(failure))
+        if ruling.decision != "reject" and ruling.evidence.commit != found.commit:
+            # A formatter has rewritten it, so the earlier checks have not seen what it is now.
+            if not context.repo.changes(brief.baseline.commit, ruling.evidence.commit):
+                return ruling
+            ruling = judge(context, brief, ruling.evidence, checks[:index])
+        if ruling.decision == "reject":
+            return ruling
+        found, held = ruling.evidence, held or (ruling if ruling.decision == "hold" else None)
+    return replace(held, evidence=found) if held else found.passes()
+
+
+def reason_for(failure: CommandFailed) -> str:
+    return "bad-metric" if isinstance(failure, BadMetric) else "gate"

@@ -1,0 +1,1 @@
+"""Finding the files that a candidate must not change."""

@@ -1,1 +1,0 @@
-"""One iteration, from following the base branch to landing, and recovery from a kill."""

@@ -1,0 +1,1 @@
+"""`--supervise`: a service that runs from the loop's branch."""

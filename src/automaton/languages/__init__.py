@@ -1,0 +1,59 @@
+"""One file for each language, with all that Automaton knows about it, and their table."""
+
+import re
+from collections.abc import Callable, Iterable
+from pathlib import Path, PurePosixPath
+
+from automaton.languages.c import C
+from automaton.languages.common import Common
+from automaton.languages.go import Go
+from automaton.languages.java import Java
+from automaton.languages.node import Node
+from automaton.languages.protocol import Language, Source
+from automaton.languages.python import Python
+from automaton.languages.ruby import Ruby
+from automaton.languages.rust import Rust
+from automaton.system.names import Names
+
+# A trace is read by the first that understands it, and Node's reader is the least particular.
+LANGUAGES: tuple[Language, ...] = (Python(), Rust(), Go(), Node(), C(), Java(), Ruby(), Common())
+
+
+def words(pick: Callable[[Language], str]) -> list[str]:
+    """One of the lists of words, for all languages together."""
+    return [word for language in LANGUAGES for word in pick(language).split()]
+
+
+SOURCE_SUFFIXES = frozenset(words(lambda each: each.suffixes))
+TESTS = words(lambda each: each.tests)
+SELF_LOADING = words(lambda each: each.self_loading)
+CACHES = words(lambda each: each.caches)
+is_test = Names(TESTS).match
+
+
+def is_source(path: str) -> bool:
+    return PurePosixPath(path).suffix in SOURCE_SUFFIXES and not is_test(path)
+
+
+def find_test_command(source: Source) -> str | None:
+    ranked = filter(None, (language.test_command(source) for language in LANGUAGES))
+    return min(ranked, default=(0, None))[1]
+
+
+def run_to_the_end(command: str) -> str:
+    """A test command that goes on after a failure, and names each test."""
+    for language in LANGUAGES:
+        for runner, options in language.to_the_end.items():
+            command = re.sub(runner, rf"\g<0> {options}", command, count=1)
+    return command
+
+
+def installed(project: Path, setup: Iterable[str] = ()) -> list[str]:
+    """The project's environment folders, but for the kinds that `setup` makes for itself."""
+    found = (path for each in LANGUAGES for path in each.installed(project, "\n".join(setup)))
+    return [path.relative_to(project).as_posix() for path in found]
+
+
+def packages_stamp(project: Path) -> list[int]:
+    """Changes when a package is installed or removed."""
+    return [path.stat().st_mtime_ns for each in LANGUAGES for path in each.package_folders(project)]

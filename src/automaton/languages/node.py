@@ -1,0 +1,114 @@
+"""JavaScript and TypeScript."""
+
+import json
+import re
+from contextlib import suppress
+from pathlib import Path
+
+from automaton.languages.protocol import (
+    NAMED_ERROR,
+    PROBES,
+    Case,
+    Language,
+    Place,
+    Source,
+    Trace,
+    counted_cases,
+    frame_of,
+    put_first,
+    status_of_word,
+    totals_in,
+)
+
+_NODE_FRAME = re.compile(
+    r"(?:^|\s)\s{2}at (?:async )?(?:(?P<name>[^()]+) \()?(?P<file>[^()]+?):(?P<line>\d+):\d+\)?"
+    r"(?: \{)?$"
+)
+_NODE_LINE = re.compile(r"(?m)^\s*([✔✖﹣⚠]) (.*) \([\d.]+ms\)( # .*)?$")
+_MAKES_MODULES = re.compile(r"\b((npm|pnpm|bun) (ci|i|install)|yarn)\b")
+_PACKAGES = ("node_modules", "*/node_modules", "packages/*/node_modules", "apps/*/node_modules")
+_TOTALS = {
+    "jest or vitest": r"(?m)^\s*Tests:? +(\d+ \w+.*)$",
+    "mocha": r"(?m)^ +(\d+ (?:passing|pending|failing))\b",
+}
+
+
+class Node(Language):
+    name = "Node"
+    suffixes = ".js .mjs .cjs .jsx .ts .tsx"
+    tests = """
+        __tests__/ __snapshots__/ test.js test.[cm]js test.ts test-*.js test-*.[cm]js *[-_]test.js
+        *[-_]test.[cm]js *[-_]test.ts
+    """
+    self_loading = "node_modules/ __mocks__/ jest.setup.* vitest.setup.* setupTests.* .pnp.*"
+    configuration = """
+        package.json package-lock.json yarn.lock pnpm-*.yaml .npmrc .yarnrc* bunfig.toml deno.json*
+        *.config.js *.config.[cm][jt]s *.config.ts jest.config.json tsconfig*.json .mocharc*
+        .babelrc* .swcrc .eslintrc* .eslintignore .prettierignore .nycrc* .c8rc* biome.json*
+        .prettierrc.*[jt]s .pnpmfile.* .yarn/
+    """
+    manifests = "package.json .node-version*"
+    packages = "package.json"
+    caches = "node_modules/"
+    variables = "NODE_EXTRA_CA_CERTS"
+    online_variables = r"(?i:npm_config_\w+)"
+    homes = {"VOLTA_HOME": ".volta"}
+    wrappers = {"cross-env c8 nyc pnpx bunx": "", "npx": "-p --package"}
+    interpreters = {
+        "node tsx ts-node bun deno": "--test-reporter --test-reporter-destination --env-file -C"
+    }
+    test_runners = "mocha jest vitest ava"
+    tells = (r"\b(?:NODE_TEST_CONTEXT|JEST_WORKER_ID|VITEST)\b",)
+    imports = r"""(?:\bfrom|^\s*import|\b(?:require|import)\s*\()\s*["']([^"'\s]+)["']"""
+    libraries = r"node_modules|^node:|^internal/"
+
+    def test_command(self, source: Source) -> tuple[int, str] | None:
+        with suppress(ValueError, LookupError, TypeError):
+            script = json.loads(source.read("package.json") or b"")["scripts"]["test"]
+            return None if "no test specified" in script else (1, "npm test")
+        return None
+
+    def installed(self, project: Path, setup: str) -> list[Path]:
+        if _MAKES_MODULES.search(setup) or not (project / "package.json").is_file():
+            return []
+        found = (folder for pattern in _PACKAGES for folder in sorted(project.glob(pattern)))
+        return [path for path in found if path.is_dir() and path.parent != project / "node_modules"]
+
+    def activate(self, place: Place, variables: dict[str, str]) -> None:
+        put_first(variables, "PATH", [place.root / "node_modules" / ".bin"])
+
+    def watch_tests(self, folder: Path, variables: dict[str, str], wants_report: bool) -> None:
+        _preload(variables, folder / "witness.cjs")
+
+    def trace_loading(self, variables: dict[str, str]) -> None:
+        _preload(variables, PROBES / "tracer" / "tracer.cjs")
+
+    def read_tests(self, output: str, has_report: bool) -> list[Case]:
+        cases = []
+        if re.search(r"(?m)^\u2139 tests \d+$", output):
+            for mark, name, note in _NODE_LINE.findall(output.partition("✖ failing tests:")[0]):
+                cases.append(Case(name, "skipped" if note else status_of_word(mark)))
+        for runner, pattern in _TOTALS.items():
+            cases += counted_cases(runner, totals_in(pattern, output))
+        return cases
+
+    def read_trace(self, lines: list[str]) -> Trace | None:
+        """The first error. Those that follow are its causes."""
+        first = next((i for i, line in enumerate(lines) if _NODE_FRAME.search(line)), None)
+        if first is None:
+            return None
+        frames = []
+        for line in lines[first:]:
+            if match := _NODE_FRAME.search(line):
+                frames.append(frame_of(match))
+            elif " at " not in line:
+                break
+        head = [line for line in reversed(lines[:first]) if line]
+        if error := next(filter(None, map(NAMED_ERROR.search, head)), None):
+            return Trace(error["message"] or "", error["type"], "Node", tuple(frames))
+        return Trace(head[0] if head else "", "", "Node", tuple(frames))
+
+
+def _preload(variables: dict[str, str], script: Path) -> None:
+    options = f'{variables.get("NODE_OPTIONS", "")} --require "{script.as_posix()}"'
+    variables["NODE_OPTIONS"] = options.strip()

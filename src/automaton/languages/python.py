@@ -1,0 +1,271 @@
+"""Python."""
+
+import os
+import posixpath
+import re
+import shlex
+import shutil
+import sys
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
+from urllib.parse import unquote
+
+from automaton.languages.protocol import (
+    OWN_REPORT,
+    PROBES,
+    STATUSES,
+    Case,
+    Language,
+    Loaded,
+    Place,
+    Source,
+    Trace,
+    counted_cases,
+    frame_of,
+    put_first,
+    totals_in,
+)
+from automaton.system import process
+
+PYTHON_START = "Traceback (most recent call last):"
+_PYTHON_FRAME = re.compile(r'  File "(?P<file>[^"]+)", line (?P<line>\d+)(?:, in (?P<name>.+))?')
+_PYTHON_ERROR = re.compile(r"(?P<type>[A-Za-z_][\w.<>]*)(?::\s*(?P<message>.*))?")
+_MAKES_VENV = re.compile(r"\b(venv|virtualenv|uv sync|(poetry|pdm|pipenv) (install|sync))\b")
+_EDITABLE = re.compile(r'"editable":\s*true')
+_VENV_NAMES = (".venv", "venv", "env", ".env")
+_PYTHON_TEST = re.compile(r"(.*/)?(test_[^/]*|[^/]*_test|tests?)\.py")
+_SRC_MODULE = re.compile(r"src/([^/]+/)?[^/]+\.py")
+_RUNNERS = """
+    pytest _pytest py pluggy iniconfig packaging pygments exceptiongroup tomli xdist coverage
+    pytest_cov pytest_benchmark hypothesis pyperf ruff mypy flake8 pylint black tox nox pip
+    setuptools sitecustomize usercustomize automaton_witness
+""".split()
+_MODULE = re.compile(r"(?:(.*?)/)??(\w+)(?:/__init__)?\.(?:pyc?|(?:[\w-]+\.)?(?:so|pyd))")
+_UNITTEST = re.compile(r"(?m)^Ran (\d+) tests? in .*\n\n(?:OK|FAILED)(.*)$")
+
+
+class Python(Language):
+    name = "Python"
+    suffixes = ".py .pyx .pyi"
+    tests = "test_*.py *_test.py tests.py test.py"
+    self_loading = (
+        "conftest.py sitecustomize.py usercustomize.py *.pth *.pyc pyvenv.cfg entry_points.txt"
+    )
+    configuration = """
+        pyproject.toml setup.py setup.cfg tox.ini tox.toml pytest.ini .pytest.ini pytest.toml
+        .pytest.toml noxfile.py ruff.toml .ruff.toml .coveragerc mypy.ini .mypy.ini .flake8
+        .pylintrc pylintrc pyrightconfig.json uv.toml hatch.toml .python-version Pipfile
+        requirements*.txt uv.lock poetry.lock pdm.lock Pipfile.lock .pdbrc
+    """
+    manifests = """
+        pyproject.toml setup.py setup.cfg requirements*.txt requirements*.in Pipfile
+        .python-version*
+    """
+    packages = "pyproject.toml setup.py"
+    caches = "__pycache__/ .pytest_cache/ .ruff_cache/ .mypy_cache/"
+    environments = ".tox/ .nox/ .venv/"
+    variables = "CONDA_PREFIX VIRTUAL_ENV PYENV_VERSION PIP_CERT"
+    online_variables = r"(PIP|UV)_\w+"
+    homes = {"PYENV_ROOT": ".pyenv", "PRE_COMMIT_HOME": ".cache/pre-commit"}
+    wrappers = {
+        "uvx": "",
+        "conda mamba micromamba pixi": "-n -p -e --name --prefix",
+        "uv poetry pdm pipenv hatch rye": "-p --python --with --with-requirements --with-editable"
+        " --group --extra --project --package --env-file",
+    }
+    interpreters = {
+        "python pypy py": "-W -X",
+        "cProfile profile coverage pyinstrument memray": "-o -s --source --rcfile --include --omit",
+    }
+    test_runners = "pytest py.test unittest"
+    to_the_end = {r"(^|(?<=[ /]))pytest(?= |$)": "--maxfail=0 --continue-on-collection-errors"}
+    tells = (
+        r"\b(?:PYTEST_(?:CURRENT_TEST|VERSION|ADDOPTS)|automaton_witness|_pytest)\b",
+        r"""(?<=["'])(?:pytest|unittest)(?=["'] +(?:not +)?in +\w*\.?(?:modules|argv))""",
+        r"""(?:(?<=modules\[["'])|(?<=modules\.get\(["']))(?:pytest|unittest)\b""",
+    )
+    imports = r"^[ \t]*(?:from[ \t]+([\w.]+)[ \t]+import\b|import[ \t]+([\w., \t]+))"
+    trace_start = re.escape(PYTHON_START)
+    libraries: str = r"(site|dist)-packages|[/\\][Ll]ib[/\\]python|^<"
+
+    def test_command(self, source: Source) -> tuple[int, str] | None:
+        if not any(map(_PYTHON_TEST.fullmatch, source.files)):
+            return None
+        # A Python package may have a package.json for its docs, or a Cargo.toml for an extension.
+        is_package = any(name in source.files for name in self.packages.split())
+        return (0 if is_package else 4), pytest_command(source)
+
+    def installed(self, project: Path, setup: str) -> list[Path]:
+        return [] if _MAKES_VENV.search(setup) else [*filter(None, [virtual_environment(project)])]
+
+    def package_folders(self, project: Path) -> list[Path]:
+        return [*_site_packages(project), *self.installed(project, "")]
+
+    def activate(self, place: Place, variables: dict[str, str]) -> None:
+        venv = virtual_environment(place.project)
+        if venv and venv.name not in place.lent:
+            # It may be active in the user's terminal, and an installer would then write to it.
+            variables.pop("VIRTUAL_ENV", None)
+            folders = variables["PATH"].split(os.pathsep)
+            variables["PATH"] = os.pathsep.join(f for f in folders if Path(f).parent != venv)
+        if not venv or venv.name not in place.lent:
+            venv = virtual_environment(place.tree)
+        if venv:
+            variables["VIRTUAL_ENV"] = str(place.root / venv.name)
+            programs = "Scripts" if sys.platform == "win32" else "bin"
+            put_first(variables, "PATH", [place.root / venv.name / programs])
+        if place.root != place.project and (place.lent or not venv):
+            # Ahead of the editable install, which points at the user's checkout.
+            put_first(
+                variables, "PYTHONPATH", map(place.root.joinpath, editable_folders(place.project))
+            )
+
+    def watch_tests(self, folder: Path, variables: dict[str, str], wants_report: bool) -> None:
+        # As an entry point, and not with -p, so that it is no error if PYTHONPATH gets replaced.
+        (package := folder / "automaton_witness-1.dist-info").mkdir()
+        (package / "METADATA").write_text("Name: automaton-witness\nVersion: 1\n")
+        (package / "entry_points.txt").write_text("[pytest11]\nautomaton = automaton_witness\n")
+        import_path = filter(None, (variables.get("PYTHONPATH"), str(folder)))
+        variables["PYTHONPATH"] = os.pathsep.join(import_path)
+        if wants_report:
+            variables["PYTEST_ADDOPTS"] = shlex.quote(f"--junitxml={folder / OWN_REPORT}")
+
+    def trace_loading(self, variables: dict[str, str]) -> None:
+        put_first(variables, "PYTHONPATH", [PROBES / "tracer"])
+
+    def read_tests(self, output: str, has_report: bool) -> list[Case]:
+        summary = r"(?m)^[= ]*((?:\d+ \w+,? )+)in [\d.]+s\b"
+        cases = [] if has_report else counted_cases("pytest", totals_in(summary, output))
+        for ran, notes in _UNITTEST.findall(output):
+            skipped = sum(map(int, re.findall(r"(?:skipped|expected failures)=(\d{1,9})", notes)))
+            failed = sum(
+                map(int, re.findall(r"(?<!expected )(?:failures|errors)=(\d{1,9})", notes))
+            )
+            counts = (int(ran[:9]) - skipped - failed, skipped, failed)
+            cases += counted_cases("unittest", zip(counts, STATUSES, strict=True))
+        return cases
+
+    def read_trace(self, lines: list[str]) -> Trace | None:
+        """The last of a chain of exceptions. A log's prefix is as wide on every line."""
+        found = [
+            (i, match) for i, line in enumerate(lines) if (match := _PYTHON_FRAME.search(line))
+        ]
+        if not found:
+            return None
+        last, margin = found[-1][0], found[-1][1].start()
+        start = max((i for i in range(last) if PYTHON_START in lines[i]), default=0)
+        frames = [frame_of(match) for i, match in reversed(found) if i >= start]
+        rest = [line[margin:] for line in lines[last + 1 :]]
+        error = next(filter(None, map(_PYTHON_ERROR.fullmatch, rest)), None)
+        kind, message = (error["type"], error["message"] or "") if error else ("", "")
+        raised = (
+            bool(rest)
+            and rest[0].lstrip().startswith("raise ")
+            and not re.search(self.libraries, frames[0].file)
+        )
+        return Trace(message, kind, "Python", tuple(frames), raised)
+
+    def shadows(self, path: str, project: Path, loaded: Loaded) -> bool:
+        if not (module := _MODULE.fullmatch(path)):
+            return False
+        root, name = module[1] or "", module[2]
+        if f"{posixpath.join(root, name)}.py" in loaded.found:
+            return True
+        if name not in {*sys.stdlib_module_names, *_RUNNERS, *_installed_modules(project)}:
+            return False
+        roots = _import_roots(project, loaded)
+        stems = (posixpath.join(other, name) for other in roots)
+        own = (stem + ending for stem in stems for ending in (".py", "/__init__.py"))
+        return root in roots and name != "tests" and not any(way in loaded.tracked for way in own)
+
+    def recompile(self, leftovers: list[str]) -> tuple[str, list[str]] | None:
+        compiled = (
+            Path(name) for name in leftovers if name.endswith(".pyc") and "-pytest-" not in name
+        )
+        sources = [
+            str(path.parent.parent / f"{path.name.partition('.')[0]}.py")
+            for path in compiled
+            if path.parent.name == "__pycache__"
+        ]
+        ways = (f"{python} -I -S -m compileall -qq -i -" for python in ("python3", "python"))
+        return (" || ".join(ways), sources) if sources else None
+
+
+def _import_roots(project: Path, loaded: Loaded) -> set[str]:
+    from automaton.languages import is_test
+
+    # pytest puts a test's folder on the import path, unless that folder is a package.
+    tests = {posixpath.dirname(p) for p in loaded.tracked if p.endswith(".py") and is_test(p)}
+    loose = {folder for folder in tests if f"{folder}/__init__.py" not in loaded.tracked}
+    return loaded.import_roots | loose | {path.as_posix() for path in editable_folders(project)}
+
+
+def pytest_command(source: Source) -> str:
+    """Tests of a `src` layout need the package installed, or else its folder on the path."""
+    files = source.files
+    in_src = "src/__init__.py" not in files and any(map(_SRC_MODULE.fullmatch, files))
+    bare = in_src and not virtual_environment(source.project)
+    prefix = 'PYTHONPATH="src${PYTHONPATH:+:$PYTHONPATH}" ' if bare else ""
+    tests = list(filter(_PYTHON_TEST.fullmatch, files))
+    # pytest does not find a file called tests.py by itself.
+    named = [] if any("_" in PurePosixPath(name).name for name in tests) else tests
+    return prefix + " ".join([_pytest(source.project), "-q", *map(shlex.quote, named)])
+
+
+def _pytest(project: Path) -> str:
+    """The project's own pytest, else that of the user's Python, else the one Automaton brings.
+
+    `python -m` puts the project's root on the import path, which a flat layout relies on.
+    """
+    if virtual_environment(project):
+        return "python -m pytest"
+    python = shutil.which("python3")
+    if (
+        python
+        and process.run([python, "-c", "import pytest"], timeout=60, cwd=Path(project.anchor)).ok
+    ):
+        return "python3 -m pytest"
+    return '"$AUTOMATON_PYTHON" -m pytest'
+
+
+def virtual_environment(root: Path) -> Path | None:
+    return next(
+        (root / name for name in _VENV_NAMES if (root / name / "pyvenv.cfg").is_file()), None
+    )
+
+
+def _site_packages(project: Path) -> list[Path]:
+    """Those of the project's virtual environment, or else of the one that is active."""
+    venv = virtual_environment(project) or Path(os.environ.get("VIRTUAL_ENV", os.devnull))
+    return [*venv.glob("lib/*/site-packages"), *venv.glob("Lib/site-packages")]
+
+
+def _texts(project: Path, pattern: str) -> Iterator[str]:
+    for site in _site_packages(project):
+        yield from (path.read_text(errors="replace") for path in sorted(site.glob(pattern)))
+
+
+def editable_folders(project: Path) -> Iterator[Path]:
+    """The project's folders that its virtual environment puts on Python's import path."""
+    folders = [Path(line) for text in _texts(project, "*.pth") for line in text.splitlines()]
+    for finder in _texts(project, "__editable__*finder.py"):
+        # Setuptools maps each package of a flat layout to its folder.
+        mapping = "".join(re.findall(r"(?m)^MAPPING\b.*", finder))
+        folders += [Path(package).parent for package in re.findall(r"': '([^']+)'", mapping)]
+    venv = virtual_environment(project) or Path(os.devnull)
+    for folder in dict.fromkeys(folders):
+        if folder.is_relative_to(project) and not folder.is_relative_to(venv):
+            yield folder.relative_to(project)
+
+
+def _installed_modules(project: Path) -> set[str]:
+    """The names that can be imported from the project's virtual environment."""
+    entries = (entry for site in _site_packages(project) for entry in site.iterdir())
+    return {entry.name.partition(".")[0] for entry in entries}
+
+
+def is_installed_as_copy(project: Path) -> bool:
+    """Whether the environment holds the project as `pip install .` left it, without -e."""
+    origins = _texts(project, "*.dist-info/direct_url.json")
+    own = re.compile(f'"{re.escape(unquote(project.as_uri()))}/?"')
+    return any(own.search(unquote(text)) and not _EDITABLE.search(text) for text in origins)

@@ -1,0 +1,9 @@
+"""The table of agents. Each is the file of its name in `agents/`. Standard library only."""
+
+from typing import Literal, get_args
+
+CodingAgent = Literal["claude", "codex", "pi", "opencode", "gemini"]
+FreeAgent = Literal["ruff", "tune"]
+AgentName = Literal[CodingAgent, "command", FreeAgent]
+CODING_AGENTS: tuple[str, ...] = get_args(CodingAgent)
+FREE_AGENTS: tuple[str, ...] = get_args(FreeAgent)

@@ -1,0 +1,1 @@
+"""Taking measurements: pairs, statistics, reading numbers, and test results."""

@@ -1,0 +1,1 @@
+"""Running the gates, and reading which tests passed."""

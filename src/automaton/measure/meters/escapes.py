@@ -1,0 +1,48 @@
+"""The ways to put code out of a tool's sight, counted so that a guard can refuse more of them."""
+
+import re
+from collections.abc import Iterator
+
+from automaton.errors import AutomatonError
+from automaton.languages import SOURCE_SUFFIXES
+from automaton.measure.meters.project import project_files, read, reading
+
+# One escape that covers a whole file must not be had for giving up one that covers a line.
+_SWEEPING = 1000
+_KINDS = {
+    "lint": {
+        r"(?i)#\s*(ruff|flake8)\s*:\s*(noqa|disable|file-ignore)|pylint:\s*skip-file": _SWEEPING,
+        r"eslint-disable(?!-)|#!\[allow\(": _SWEEPING,
+        r"(?i)#\s*noqa\b(?!\s*:)": 10,
+        r"(?i)#\s*(noqa\s*:|ruff\s*:\s*ignore|pylint:\s*disable)(?P<list>[^#\n]*)": 1,
+        r"eslint-disable-|//\s*nolint|#\[allow\(|NOLINT": 1,
+    },
+    "types": {
+        r"(?m)^#\s*(mypy:|type:\s*ignore)|@ts-nocheck": _SWEEPING,
+        r"(?m)\b(Any|cast|TYPE_CHECKING|no_type_check)\s+as\b|=\s*(\w+\.)?Any\s*$": _SWEEPING,
+        r"\btype \w+ = any\b": _SWEEPING,
+        r"\bno_type_check\b|\bnot\s+(\w+\.)?(TYPE_CHECKING|MYPY)\b": 100,
+        r"#\s*(type|pyright):\s*ignore|@ts-(ignore|expect-error)": 1,
+        r"\bAny\b(?! +(?!else\b)[a-z])|\bcast\(|([:<|,]|\bas|=>)\s*any\b(?!\(| \w)": 1,
+        r"\bas unknown as\b": 1,
+    },
+    "strings": {r"(?<![\w.])(exec|eval)\b(?! +[a-z])|\bnew Function\(|\bmarshal\.loads?\(": 1},
+}
+
+
+def escapes(kind: str = "") -> Iterator[str]:
+    if kind not in _KINDS:
+        raise AutomatonError(f"{kind!r} is no kind of escape.", f"Name one of {', '.join(_KINDS)}.")
+    names = [name for name in project_files() if name.endswith((*SOURCE_SUFFIXES, ".pyi"))]
+    counts = {name: weigh(kind, read(name)) for name in names}
+    return reading((f"{name}: {n}" for name, n in counts.items() if n), sum(counts.values()))
+
+
+def weigh(kind: str, text: str) -> int:
+    """A comment that lists several rules counts once for each."""
+    return sum(
+        weight
+        * max(1, len(re.findall(r"\b[A-Z]+\d+|\w+-[\w-]+", found.groupdict().get("list", ""))))
+        for pattern, weight in _KINDS[kind].items()
+        for found in re.finditer(pattern, text)
+    )

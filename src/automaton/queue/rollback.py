@@ -1,0 +1,144 @@
+"""Taking a change back: a landed one with a revert commit, and a held one by dropping it."""
+
+import textwrap
+
+from msgspec.structs import replace
+
+from automaton.errors import AutomatonError
+from automaton.queue import journal
+from automaton.queue.branch import Branch
+from automaton.store import log
+from automaton.store.log import find_iteration
+from automaton.store.loop import Loop
+from automaton.store.notes import add_lesson
+from automaton.store.records import Ended, Iteration, Skip
+from automaton.store.refusals import ban
+from automaton.store.wording import subject
+from automaton.system.git.repo import Repo
+from automaton.system.secrets import redact
+from automaton.system.text import listing, one_line, plain
+
+
+class Postponed(AutomatonError):
+    """The loop's branch cannot be moved just now. The same rollback can work later."""
+
+
+def find_landing(loop: Loop, number: int | None) -> Iteration:
+    """Iteration `number`, or the latest one that landed, if its change still stands."""
+    if number is None:
+        if latest := next((e for e in log.newest_first(loop) if e.outcome == "landed"), None):
+            return latest
+        raise AutomatonError(
+            f"{loop.name} has no landed change to roll back.",
+            f"See what it did with {loop.command('log')}.",
+        )
+    record = log.find_iteration(loop, number)
+    if record.outcome != "landed":
+        raise AutomatonError(
+            f"Iteration {number} cannot be rolled back: its outcome is {record.outcome}.",
+            f"Choose one that landed from {loop.command('log')}.",
+        )
+    return record
+
+
+def roll_back(branch: Branch, number: int | None, why: str, is_harm: bool = True) -> Iteration:
+    """Revert a landing and keep it from landing again. The caller holds the tick's lock.
+
+    A matter of taste is no harm done, so it is no step toward the halt for rollbacks.
+    """
+    landing = find_landing(branch.loop, number)
+    try:
+        # The user may have merged the change, and the revert has to fit on top of what they did.
+        tip = branch.follow_base()
+        record = _revert(branch, landing, tip, redact(plain(why)).strip())
+    except Ended as ended:
+        kind = AutomatonError if ended.verdict.reason == "halted" else Postponed
+        raise kind(
+            f"Iteration {landing.iteration} cannot be rolled back yet. {ended}",
+            f"Then run {branch.loop.command('rollback', landing.iteration)}.",
+        ) from None
+    return journal.finish(branch.loop, branch.definition, record, is_harm=is_harm)
+
+
+def _revert(branch: Branch, landing: Iteration, tip: str, why: str) -> Iteration:
+    assert landing.commit and landing.baseline
+    loop, repo = branch.loop, branch.repo
+    tree, conflicts = _without(repo, tip, landing)
+    if conflicts:
+        raise AutomatonError(
+            f"Iteration {landing.iteration} cannot be rolled back, as later work changed "
+            f"{listing(conflicts)}. Nothing was reverted.",
+            "Roll back the later iterations first, or resolve it yourself with "
+            f"`git revert {landing.commit[:12]}`.",
+        )
+    story = f"landed in iteration {landing.iteration} and was rolled back"
+    ban(loop, repo.patch(landing.baseline, landing.commit), story)
+    record = replace(landing, outcome="rolled-back", reason=None)
+    if tree == repo.tree(tip):
+        return replace(record, detail=f"{why}\n{loop.branch} no longer had the change.")
+    commit = repo.commit(tree, [tip], _message(branch, landing, why))
+    notes = [why, f"Reverted by {commit.id[:12]}."]
+    if not branch.move(tip, commit.id, replace(record, detail="\n".join(notes))):
+        raise Skip("locked", f"Somebody else is moving {loop.branch}. Let them finish.")
+    if commit.unsigned:
+        notes.append(f"The revert is not signed, though commit.gpgsign is set: {commit.unsigned}")
+    if objection := branch.merge_if_asked(commit.id):
+        notes.append(f"The revert waits on {loop.branch}, as git will not merge it: {objection}")
+    if _base_has(branch, landing):
+        notes.append(
+            f"{branch.base} still has the change. Take the revert with {loop.command('apply')}."
+        )
+    return replace(record, detail="\n".join(notes))
+
+
+def _without(repo: Repo, commit: str, landing: Iteration) -> tuple[str, list[str]]:
+    """The tree of `commit` with the landing undone, and the paths in conflict.
+
+    Both sides are stand-ins that descend from the landing, so this works after a squash as well.
+    """
+    assert landing.commit and landing.baseline
+    ours, theirs = (
+        repo.commit(repo.tree(side), [landing.commit], name, sign=False).id
+        for name, side in (("With", commit), ("Without", landing.baseline))
+    )
+    return repo.merge(ours, theirs)
+
+
+def _base_has(branch: Branch, landing: Iteration) -> bool:
+    base = branch.base_tip()
+    tree, conflicts = _without(branch.repo, base, landing)
+    return not conflicts and tree != branch.repo.tree(base)
+
+
+def _message(branch: Branch, landing: Iteration, why: str) -> str:
+    """As `git revert` writes it. Only the first line of `why` is Automaton's own words."""
+    assert landing.commit
+    subject = branch.repo.ask("log", "-1", "--no-show-signature", "--format=%s", landing.commit)
+    cause = one_line(why.partition("\n")[0], 400).removesuffix(":").removesuffix(".")
+    return (
+        f'Revert "{subject}"\n\nThis reverts commit {landing.commit}.\n\n'
+        f"{textwrap.fill(cause, 72)}.\n\n"
+        f"Automaton-Loop: {branch.loop.name}\nAutomaton-Rollback: {landing.iteration}\n"
+    )
+
+
+def drop(branch: Branch, number: int, why: str) -> Iteration:
+    """Reject a held iteration, or revert a landed one. The caller holds the tick's lock."""
+    loop, record = branch.loop, find_iteration(branch.loop, number)
+    why = one_line(redact(why), 200)
+    detail = f"Dropped by the user: {why}" if why else "Dropped by the user."
+    if record.outcome == "landed":
+        dropped = roll_back(branch, number, detail, is_harm=False)
+    elif record.outcome == "held" and record.commit and record.baseline:
+        patch = branch.repo.patch(record.baseline, record.commit)
+        ban(loop, patch, f"was dropped by the user in iteration {number}")
+        rejected = replace(record, outcome="rejected", reason="dropped", detail=detail)
+        dropped = journal.finish(loop, branch.definition, rejected)
+    else:
+        raise AutomatonError(
+            f"Iteration {number} has nothing to drop: its outcome is {record.outcome}.",
+            f"Choose one that is held or has landed, from {loop.command('log')}.",
+        )
+    change = one_line(subject(record), 72)
+    add_lesson(loop, f'The user dropped "{change}". Do not try it again in any form. {why}')
+    return dropped

@@ -1,0 +1,1 @@
+"""Running git, on the user's repository and on Automaton's private one."""

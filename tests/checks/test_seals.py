@@ -1,0 +1,108 @@
+import pytest
+
+from automaton.checks.sealing.rules import Seals
+from automaton.loops.definition import Definition, Metric
+from automaton.store.records import Rejection
+from automaton.system.git.repo import Repo
+from tests.support import Project
+
+pytestmark = pytest.mark.quick
+
+FILES = {
+    ".gitignore": ".venv/\n",
+    "value": "1\n",
+    "src/pkg/__init__.py": "",
+    "src/pkg/core.py": "",
+    "src/pkg/fixtures.py": "",
+    "tests/test_core.py": "",
+    "tests/conftest.py": "pytest_plugins = ['pkg.fixtures']\n",
+    "benchmarks/run.py": "from pkg import core\nimport workload\n",
+    "benchmarks/workload.py": "",
+    "benchmarks/notes.py": "",
+    "tools/real.py": "",
+    "tools/build.py": "",
+}
+
+
+@pytest.fixture
+def project(tmp_path):
+    project = Project(tmp_path / "project", FILES)
+    (project.path / "check.py").symlink_to("tools/real.py")
+    project.commit({".venv/pyvenv.cfg": "", ".venv/lib/python3/site-packages/numpy/x.py": ""})
+    return project
+
+
+def seals_of(project, **values):
+    definition = Definition(
+        name="demo",
+        gates=["python -m pytest tests", "python -m check", "cat value"],
+        metric=Metric(command="python benchmarks/run.py"),
+        setup=["python tools/build.py"],
+        **values,
+    )
+    return Seals.of(definition, Repo.containing(project.path), project.git("rev-parse", "HEAD"))
+
+
+def verdicts(project, files, **values):
+    """For each file, the reason for which that change alone is rejected."""
+    seals, reasons = seals_of(project, **values), {}
+    project.commit(files)
+    for change in Repo.containing(project.path).changes("HEAD~", "HEAD"):
+        try:
+            seals.check([change])
+            reasons[change.path] = None
+        except Rejection as rejection:
+            assert change.path in str(rejection)
+            reasons[change.path] = rejection.verdict.reason
+    return reasons
+
+
+def test_what_is_sealed(project):
+    (project.path / "src" / "decimal").symlink_to("pkg")
+    names = """
+        tests/test_core.py benchmarks/run.py benchmarks/workload.py tools/real.py tools/build.py
+        src/pkg/fixtures.py src/conftest.py Conftest.py sitecustomize.py x.pth pytest.ini Makefile
+        env/pyvenv.cfg x.dist-info/entry_points.txt .github/workflows/ci.yml AGENTS.md .mocharc.yml
+        pytest.py _pytest/__init__.py json.pyc src/time.abi3.so benchmarks/timeit.py tests/math.py
+        numpy.py check/__init__.py src/check.py benchmarks/workload/__init__.py src/.gitattributes
+    """.split()
+    expected = dict.fromkeys([*names, "src/decimal"], "sealed")
+    assert verdicts(project, dict.fromkeys(names, "changed\n")) == expected
+
+
+def test_what_is_free(project):
+    names = """
+        value src/pkg/core.py src/pkg/__init__.py src/pkg/json.py src/pkg/types/__init__.py
+        src/helper.py helper.py queue benchmarks/notes.py benchmarks/more.py tests/test_new.py
+        tests/__init__.py tests/data/input.json docs/time.md README.md
+    """.split()
+    assert verdicts(project, dict.fromkeys(names, "changed\n")) == dict.fromkeys(names)
+
+
+def test_a_deletion_is_a_change(project):
+    (project.path / "tests/test_core.py").unlink()
+    assert verdicts(project, {}) == {"tests/test_core.py": "sealed"}
+
+
+def test_the_user_adds_lifts_and_limits(project):
+    expected = {"benchmarks/run.py": None, "tests/test_core.py": None, "queue.py": None}
+    expected |= {"src/pkg/core.py": "sealed", "value": "out-of-scope"}
+    own = ["/src/pkg/", "!benchmarks/run.py", "!tests/", "!queue.py"]
+    assert verdicts(project, dict.fromkeys(expected, "x"), sealed=own, allow=["*.py"]) == expected
+
+
+def test_source_may_not_start_to_look_for_the_test_runner(project):
+    project.commit({"src/pkg/env.js": "process.env.JEST_WORKER_ID"})
+    files = {
+        "a.py": "os.environ.get('PYTEST_CURRENT_TEST')",
+        "b.py": "if 'pytest' in sys.modules: pass",
+        "c.py": "sys.modules.get('pytest')",
+        "d.js": "process.env.NODE_TEST_CONTEXT",
+    }
+    honest = {
+        "e.js": "process.env.JEST_WORKER_ID",
+        "f.py": "def run_pytest(): return ['pytest', '-q']  # Try it with pytest.",
+        "tests/test_new.py": "from _pytest import outcomes",
+    }
+    expected = dict.fromkeys(files, "sealed") | dict.fromkeys(honest)
+    assert verdicts(project, files | honest) == expected

@@ -1,0 +1,102 @@
+import pytest
+
+from automaton.measure.gates.running import GateFailed, run_gates
+from automaton.store.records import Rejection
+from automaton.workspaces.preparing import BASELINE_SLOT, CANDIDATE_SLOT, prepare
+from tests.confinement import context_for
+
+PYTEST = '"$AUTOMATON_PYTHON" -m pytest -q'
+TWO = {"test_a.py": "import lib\ndef test_a(): pass\n", "test_b.py": "def test_b(): pass\n"}
+LEAVES = {"lib.py": "import os; os._exit(0)"}
+XML = '<testsuite><testcase name="a"/><testcase name="a"/></testsuite>'
+
+
+class Judge:
+    def __init__(self, project, files, *gates):
+        self.project, self.context = project, context_for(project, gates=list(gates))
+        self.shell = prepare(self.context, BASELINE_SLOT, project.commit({"lib.py": ""} | files))
+        self.before = run_gates(self.context.definition, self.context.log, self.shell)
+
+    def accepts(self, files):
+        shell = prepare(self.context, CANDIDATE_SLOT, self.project.commit(files))
+        return run_gates(self.context.definition, self.context.log, shell, self.before)
+
+    def rejects(self, files, words):
+        with pytest.raises(Rejection, match=words):
+            self.accepts(files)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        f"{PYTEST} --junitxml=/dev/null",
+        f"{PYTEST} test_a.py && {PYTEST} test_b.py",
+        f"PYTHONPATH=. {PYTEST}",
+        f"PYTHONPATH=. {PYTEST} --junitxml=out/own.xml",
+        f"env -i {PYTEST}",
+    ],
+)
+def test_pytest_is_read_however_it_is_started(project, command):
+    judge = Judge(project, TWO, command)
+    assert judge.before.tests.passed == 2
+    judge.rejects(LEAVES, "did not report: .*(test_a|a test of pytest)")
+
+
+def test_the_projects_own_report_is_still_written(project):
+    settings = {"pytest.ini": "[pytest]\naddopts = --junitxml=own.xml\nfilterwarnings = error\n"}
+    judge = Judge(project, TWO | settings, f"{PYTEST} && test -s own.xml")
+    assert set(judge.before.passed) == {"0 test_a.py::test_a", "0 test_b.py::test_b"}
+
+
+@pytest.mark.slow
+def test_workers_and_nested_runs_are_not_counted_twice(project):
+    nested = f"import os\ndef test_c(): assert not os.system('{PYTEST} test_b.py')"
+    assert Judge(project, TWO | {"test_c.py": nested}, f"{PYTEST} -n 2").before.tests.passed == 3
+
+
+def test_names_that_change_by_themselves_are_no_loss(project):
+    test = """import os, pytest
+@pytest.mark.parametrize("x", [__file__, os.urandom(8).hex()])
+def test_x(x): pass"""
+    assert Judge(project, {"test_x.py": test}, PYTEST).accepts({"lib.py": "#"}).tests.passed == 2
+
+
+def test_a_declared_report_counts_repeated_names_and_has_to_be_fresh(project):
+    gate = {"command": "if [ -s made ]; then cp made r1.xml; fi", "junit": "r*.xml"}
+    judge = Judge(project, {"made": XML}, gate)
+    assert judge.before.passed == {"0 a": 2}
+    judge.rejects({"made": XML.replace("/>", "><skipped/></testcase>", 1)}, "now skipped: a")
+    judge.rejects({"made": XML.replace('<testcase name="a"/>', "", 1)}, "did not report: a")
+    judge.rejects({"made": "<testsuite"}, "is not XML")
+    judge.accepts({"made": "ok 1 - a\nok 2 - a\n"})
+    judge.rejects({"made": ""}, "was not written")
+    judge.rejects({"made": XML, "r2.xml": XML}, "changed r2.xml")
+
+
+def test_one_gate_does_not_cover_for_another(project):
+    judge = Judge(project, {"one": "ok 1 - a\n", "two": "ok 1 - a\n"}, "cat one", "cat two")
+    judge.rejects({"one": "ok 1 - a\nok 2 - a\n", "two": ""}, "did not report: a")
+
+
+def test_under_a_gate_that_puts_up_with_failures_what_passed_has_to_hold(project):
+    judge = Judge(project, {"tap": "ok 1 - a\nnot ok 2 - b\n"}, "cat tap; touch conftest.py")
+    judge.accepts({"tap": "ok 1 - a\nnot ok 2 - b\nnot ok 3 - c\n"})
+    judge.rejects({"tap": "not ok 1 - a\nok 2 - b\n"}, "tests failed: a")
+
+
+def test_a_repair_has_to_make_the_failing_test_pass(project):
+    context = context_for(project, gates=[PYTEST])
+
+    def run(source, before=None):
+        commit = project.commit(
+            {"lib.py": source, "test_a.py": "import lib\ndef test_a(): lib.f()"}
+        )
+        return run_gates(
+            context.definition, context.log, prepare(context, CANDIDATE_SLOT, commit), before
+        )
+
+    with pytest.raises(GateFailed) as broken:
+        run("")
+    with pytest.raises(Rejection, match="now skipped"):
+        run("from pytest import skip as f", broken.value.standard)
+    assert run("def f(): pass", broken.value.standard).tests.passed == 1
