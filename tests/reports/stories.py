@@ -12,7 +12,8 @@ from automaton.store import log
 from automaton.store.loop import Loop
 from automaton.store.records import Comparison, Cost, Iteration
 from automaton.store.records import Tests as Counts
-from automaton.store.state import STATE
+from automaton.store.repository import open_repository
+from automaton.store.state import JOURNAL
 from tests.support import DECREMENT, settings
 
 HOSTILE = (
@@ -67,9 +68,11 @@ class Story:
         if outcome == "landed":
             self.project.git("update-ref", f"refs/heads/{self.loop.branch}", entry.commit)
             self.tip = entry.commit
+        if entry.commit:
+            open_repository(self.loop).take({"refs/story": entry.commit})
         log.record(self.loop, entry)
-        with self.loop.store.editing(STATE) as state:
-            state.last_iteration = self.number
+        with self.loop.store.editing(JOURNAL) as journal:
+            journal.last_iteration = self.number
         return entry
 
     def land(self, files=None, **facts):

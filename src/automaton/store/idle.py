@@ -11,7 +11,7 @@ FOLDER_VARIABLE = "AUTOMATON_LOOP_FOLDER"
 
 
 def is_idle(arguments: list[str]) -> bool:
-    folder, stores = os.environ.get(FOLDER_VARIABLE), os.environ.get("AUTOMATON_STATE_DIR")
+    folder = os.environ.get(FOLDER_VARIABLE)
     if not folder or "--json" in arguments or os.path.basename(folder) not in arguments:
         return False
     try:
@@ -19,7 +19,7 @@ def is_idle(arguments: list[str]) -> bool:
             view = json.load(file)
             written = os.fstat(file.fileno()).st_mtime
         # A kill can come between a commit and the writing of its view.
-        stored = os.stat(os.path.join(stores or "", "loops", view["store"], "store.sqlite"))
+        stored = os.stat(view["store"])
         if stored.st_mtime > written or view["in_flight"] or view["landing"]:
             return False
         if view["deliver_at"] is not None and view["deliver_at"] <= time.time():

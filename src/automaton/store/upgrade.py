@@ -258,7 +258,7 @@ def _fill_log(loop: Loop, store: Store, upgraded: Upgraded) -> list[tuple[int, i
 def _earlier_place(loop: Loop) -> Path | None:
     """The store that wrote the views, if they came with a project that was moved or copied."""
     with suppress(Damaged):
-        key = str((read_file(loop.state_view, dict) or {}).get("store"))
+        key = Path(str((read_file(loop.state_view, dict) or {}).get("store"))).parent.name
         path = loop.private.parent / key / loop.store_file.name
         if re.fullmatch(rf"{re.escape(loop.name)}-\w{{8}}", key) and path.exists():
             return path

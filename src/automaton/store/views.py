@@ -16,6 +16,7 @@ from automaton.store.log import end_of_log
 from automaton.store.loop import Loop
 from automaton.store.state import IN_VIEW
 from automaton.system import files
+from automaton.system.text import plain
 
 
 def write_views(loop: Loop) -> None:
@@ -31,7 +32,7 @@ def write_views(loop: Loop) -> None:
         view = {"version": 1}
         for part in IN_VIEW:
             view |= msgspec.to_builtins(store.read(part))
-        content = msgspec.json.encode(view | {"store": loop.key})
+        content = msgspec.json.encode(view | {"store": plain(str(loop.store_file))})
         _replace(loop.state_view, msgspec.json.format(content) + b"\n")
 
 
