@@ -8,26 +8,39 @@ import psutil
 
 from automaton.store.log import history
 from automaton.store.loop import Loop
+from automaton.store.repository import open_repository
 
 # Runs the command, and dies by SIGKILL just before its Nth durable step.
 _DOOMED = """
-import os, signal, sys
+import os, signal, sqlite3, sys
 from automaton.__main__ import main
 
 left = int(sys.argv.pop(1))
-WRITERS = {"update-ref", "merge", "commit-tree", "update-index", "read-tree", "pack-objects", "unpack-objects"}
+WRITERS = {"update-ref", "merge", "commit-tree", "update-index", "read-tree"}
+WRITERS |= {"pack-objects", "unpack-objects"}
+
+def step():
+    global left
+    left -= 1
+    if not left:
+        os.kill(os.getpid(), signal.SIGKILL)
+
+def connect(*arguments, connect=sqlite3.connect, **options):
+    connection = connect(*arguments, **options)
+    connection.set_trace_callback(
+        lambda sql: sql == "COMMIT" and connection.total_changes and step()
+    )
+    return connection
 
 def count(event, arguments):
-    global left
     if (
         event == "os.rename"
         or (event == "open" and str(arguments[0]).endswith(".state.log") and "a" in arguments[1])
         or (event == "subprocess.Popen" and WRITERS & set(arguments[1]))
     ):
-        left -= 1
-        if not left:
-            os.kill(os.getpid(), signal.SIGKILL)
+        step()
 
+sqlite3.connect = connect
 sys.addaudithook(count)
 sys.exit(main())
 """
@@ -59,18 +72,24 @@ def survivors(project):
 
 def assert_whole(project):
     """The log agrees with git, and git is sound. The loop's agent takes 1 off `value`."""
-    entries = history(Loop("demo", project.path))
+    entries = history(loop := Loop("demo", project.path))
     assert [entry.iteration for entry in entries] == list(range(1, len(entries) + 1))
     trailer = "--format=%H %(trailers:key=Automaton-Iteration,valueonly,separator=%x2c)"
     on_branch = dict(map(str.split, filter(_numbered, _log(project, trailer))))
     for entry in entries:
         has_landed = entry.outcome in ("landed", "rolled-back")
         assert (entry.commit in on_branch) == has_landed, entry
-        assert not entry.commit or project.git("for-each-ref", "--contains", entry.commit)
+    assert_kept(loop, [entry.commit for entry in entries if entry.commit])
     assert set(map(int, on_branch.values())) <= {entry.iteration for entry in entries}
     assert project.git("fsck", "--full", "--no-dangling") == ""
     assert not survivors(project)
     return entries
+
+
+def assert_kept(loop, commits):
+    """The private repository has these commits, and all that they lead to."""
+    if commits:
+        open_repository(loop).git("rev-list", "--objects", "--quiet", *commits)
 
 
 def assert_counted(project):
