@@ -8,9 +8,10 @@ from automaton.checks.baseline.establishing import Rehearsal, rehearse
 from automaton.checks.hooks import run_message_hooks, run_pre_commit
 from automaton.checks.sealing.rules import Seals
 from automaton.errors import AutomatonError, CommandFailed
+from automaton.forges.push import push_or_replace
 from automaton.iteration.agent_readiness import check_agent
 from automaton.languages import SOURCE_SUFFIXES
-from automaton.queue.branch import Branch
+from automaton.queue.gating import keep_up
 from automaton.queue.message import in_convention, with_evidence
 from automaton.search.cluster.connection import check_cluster
 from automaton.store.records import Iteration
@@ -24,7 +25,7 @@ _SPARE_BYTES = 200 * 2**20
 
 def preflight(context: Context) -> tuple[str, Rehearsal]:
     """The baseline and what its commands gave. Raises what the user has to mend first."""
-    commit = Branch.of(context).follow_base()
+    commit, _ = keep_up(context)
     context.log.say("Checking the disk")
     _check_disk(context, commit)
     warnings = _check_workforce(context)
@@ -76,7 +77,7 @@ def _check_remote(context: Context, commit: str) -> None:
     if not (land.push or land.pull_request):
         return
     context.log.say(f"Checking the remote {land.remote}")
-    result = context.repo.project.push(land.remote, commit, loop.branch, "--dry-run")
+    result = push_or_replace(context.repo, loop, context.definition, commit, "--dry-run")
     if not result.ok:
         words = "it timed out" if result.timed_out else tail(result.err, 400)
         raise AutomatonError(

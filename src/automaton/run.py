@@ -120,7 +120,7 @@ def _iterate(
     say: Say,
     tell: Callable[[Run, Iteration], None],
 ) -> Stop:
-    idle = 0
+    idle, before = 0, run.iterations
     while True:
         known = loop.store.read(JOURNAL).last_iteration
         record = step(loop, scope, "manual", say, run.id)
@@ -130,7 +130,10 @@ def _iterate(
         tell(run, record)
         scope.check()
         state, wait = load_state(loop), loop.store.read(TIMING).wait_until - time.time()
-        if stop := stopping.after(run, record, state, wait):
+        # A loop that sets its own limit is halted by it, which stops the run too.
+        has_limit = load_definition(loop).limits.consecutive_failures
+        failures = 0 if has_limit else min(state.failures, run.iterations - before)
+        if stop := stopping.after(run, record, state, wait, failures):
             return stop
         idle = idle + 1 if stopping.is_idle(record) else 0
         _rest(loop, scope, stopping.rest(run, record, wait, idle), say)

@@ -23,15 +23,17 @@ from automaton.loops.definition import Definition
 from automaton.loops.due import Trigger
 from automaton.loops.loop_json import load_definition
 from automaton.queue import journal
-from automaton.queue.branch import Branch
 from automaton.queue.candidate_refs import flatten_old_refs
+from automaton.queue.gating import keep_up, merge_if_asked
 from automaton.queue.landing import conclude
 from automaton.queue.stale_locks import clear_own_locks, shared_locks
+from automaton.queue.unmerged import is_full
 from automaton.store.loop import Loop
 from automaton.store.records import Ended, Iteration, Skip, Verdict
 from automaton.store.refusals import REFUSALS
 from automaton.store.state import JOURNAL, load_state
 from automaton.store.views import restore, write_views
+from automaton.store.waits import note_wait
 from automaton.system.files import Busy
 from automaton.system.scope import Scope, awake
 from automaton.system.text import duration
@@ -73,24 +75,28 @@ def step(loop: Loop, scope: Scope, trigger: Trigger, say: Say, run: str | None =
     if isinstance(context, Iteration):
         result = context
     else:
-        result = before_iteration(context, run) or after_iteration(context, iterate(context, run))
+        result = before_iteration(context, run) or after_iteration(
+            context, iterate(context, run, trigger)
+        )
         if trigger == "scheduled" and loop.project == paths.installation():
             from automaton.install.self_made import release_in_passing
 
             release_in_passing(context)
+    is_idle = result.reason == "nothing-to-do"
+    note_wait(loop, result, is_idle and is_full(loop, definition), time.time())
     plan_next(loop, definition, time.time())
     deliver(loop, definition, scope, say)
     return result
 
 
-def iterate(context: Context, run: str | None = None) -> Iteration:
+def iterate(context: Context, run: str | None = None, trigger: Trigger = "manual") -> Iteration:
     """Try one change, and record whatever comes of it."""
     loop, definition = context.loop, context.definition
     seconds = definition.limits.iteration_seconds
     try:
         with context.scope.limited(seconds):
             if not (record := remeasure(context)):
-                brief = _brief(context, run)
+                brief = _brief(context, run, trigger)
                 context = context.logging_to(loop.logs(brief.iteration))
                 if _wants_search(loop, definition, brief):
                     from automaton.search.tournament import compete
@@ -112,23 +118,30 @@ def iterate(context: Context, run: str | None = None) -> Iteration:
     return journal.turn_away(loop, definition, verdict, run=run)
 
 
-def _brief(context: Context, run: str | None) -> Brief:
+def _brief(context: Context, run: str | None, trigger: Trigger) -> Brief:
     """All that comes before any money is spent. The iteration has its number after this."""
-    loop, definition, branch = context.loop, context.definition, Branch.of(context)
+    loop, definition = context.loop, context.definition
     most = definition.limits.iterations
     if most is not None and loop.store.read(JOURNAL).last_iteration >= most:
         raise Skip("budget", f"The loop has had its {most} iterations (limits.iterations).")
     context.log.warn(*shared_locks(context.repo.project.git_dir, context.scope))
     # If it is damaged, that has to show before an agent is paid.
     loop.store.read(REFUSALS)
-    commit = branch.follow_base()
+    commit, fault = keep_up(context)
+    if not fault:
+        merge_if_asked(context, commit)
+    if trigger != "manual" and is_full(loop, definition):
+        raise Skip(
+            "nothing-to-do",
+            f"{definition.limits.waiting} changes wait (limits.waiting). "
+            f"Take them with {loop.command('apply')}.",
+        )
     task = choose_task(context, commit, run)
     require_agent(context.loop, context.definition)
     baseline = establish(context, commit, may_be_broken=task is not None)
     own_check = [task.check] if task and task.check else []
     seals = Seals.of(definition, context.repo, commit, *own_check)
     if not baseline.broken:
-        branch.merge_if_asked(commit)
         if not task:
             require_room(context, baseline)
         context.log.warn(*check_isolation(context, baseline, seals))

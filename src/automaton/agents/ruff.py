@@ -17,8 +17,10 @@ from automaton.languages.ruff_settings import (
     ruff_settings,
     selected_rules,
 )
+from automaton.loops.neighbours import neighbours
 from automaton.store.log import history
 from automaton.store.records import Cost, Failure
+from automaton.store.refusals import REFUSALS
 from automaton.system.files import read_untrusted
 from automaton.system.process import Result
 from automaton.system.text import counted
@@ -95,11 +97,19 @@ class _Fixer:
     def _refused(self) -> set[str | None]:
         """The rules that were taken back, or that did not land under this definition."""
         context = self.call.context
-        past = history(context.loop, last=500)
-        return {entry.approach for entry in past if entry.outcome == "rolled-back"} | {
+        past, others = (
+            history(context.loop, last=500),
+            neighbours(context.loop, context.definition.base),
+        )
+        rules = {entry.approach for entry in past if entry.outcome == "rolled-back"}
+        for loop in (context.loop, *others):
+            rules |= {refusal.approach for refusal in loop.store.read(REFUSALS).refused}
+        return rules | {
             entry.approach
             for entry in past
-            if entry.outcome in ("rejected", "held") and entry.definition == context.digest[:12]
+            if entry.outcome in ("rejected", "held")
+            and entry.reason != "conflict"
+            and entry.definition == context.digest[:12]
         }
 
     def fix(self, rule: str, paths: list[str]) -> list[str]:

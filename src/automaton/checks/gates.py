@@ -1,11 +1,13 @@
 """The gates have to pass, and so has each test that passed on the baseline."""
 
+from msgspec.structs import replace
+
 from automaton.checks.check import Brief, Evidence, Ruling
+from automaton.checks.steadiness import judge_steadily
 from automaton.languages import is_test
-from automaton.measure.benchmark_workspace import checkout
-from automaton.measure.gates.running import run_gates
 from automaton.measure.measuring_lock import making_noise
 from automaton.system.git.repo import Change, Repo
+from automaton.system.text import listing
 from automaton.workspaces.context import Context
 
 
@@ -15,12 +17,17 @@ def check(context: Context, brief: Brief, found: Evidence) -> Ruling:
     if added and not baseline.broken:
         # An added test can patch the code under test, so the old tests first run without it.
         commits.insert(0, context.repo.variant(found.commit, drop=[test.path for test in added]))
+    unproven: list[str] = []
     with making_noise(context):
         for commit in commits:
-            shell = checkout(context, commit)
-            if (run := run_gates(context.definition, context.log, shell, baseline.gates)).failure:
-                return found.rejects("gate", run.failure)
-    return found.passes(gates=run.report, gated=shell)
+            if failure := (finding := judge_steadily(context, baseline, commit)).run.failure:
+                return found.rejects("gate", failure)
+            unproven += [name.partition(" ")[2] for name in finding.unproven]
+    found = replace(found, gates=finding.run.report, gated=finding.shell)
+    if unproven:
+        detail = f"{listing(unproven)} failed once, and there was no time to tell if by chance."
+        return found.holds("review", detail)
+    return found.passes()
 
 
 def added_tests(repo: Repo, baseline: str, commit: str) -> list[Change]:

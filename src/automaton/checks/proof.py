@@ -1,11 +1,12 @@
 """Proof that a task was done: something fails without the change and passes with it."""
 
-from automaton.checks.check import Brief, Evidence, Ruling
+from automaton.checks.check import Baseline, Brief, Evidence, Ruling
 from automaton.checks.gates import added_tests
 from automaton.languages import is_test
-from automaton.measure.gates.running import run_gates
+from automaton.measure.gates.running import Leeway, run_gates
 from automaton.measure.measuring_lock import making_noise
 from automaton.store.database import Cache
+from automaton.store.doubts import DOUBTS
 from automaton.store.tasks import Task
 from automaton.system.git.repo import Change, Repo
 from automaton.system.secrets import redact
@@ -26,7 +27,7 @@ def check(context: Context, brief: Brief, found: Evidence) -> Ruling:
         if task.check:
             return _by_check(context, task, task.check, baseline, found)
         added = added_tests(context.repo, baseline, found.commit)
-        if added and _fail_before(context, baseline, added):
+        if added and _fail_before(context, brief.baseline, added):
             return found.passes(proven=True)
     if task.source != "failure":
         return found.passes(proven=False)
@@ -74,11 +75,9 @@ def has_tests(repo: Repo, commit: str) -> bool:
     return any(map(is_test, repo.files(commit)))
 
 
-def _fail_before(context: Context, baseline: str, added: list[Change]) -> bool:
+def _fail_before(context: Context, baseline: Baseline, added: list[Change]) -> bool:
+    """A test that fails anyway, or now and then, proves nothing."""
     context.log.say("Running the added tests without the rest of the change")
-    with_tests = context.repo.variant(baseline, add=added)
-    return bool(
-        run_gates(
-            context.definition, context.log, prepare(context, BASELINE_SLOT, with_tests)
-        ).failure
-    )
+    shell = prepare(context, BASELINE_SLOT, context.repo.variant(baseline.commit, add=added))
+    doubtful = {*baseline.gates.failing, *context.loop.store.read(DOUBTS).flaky}
+    return bool(run_gates(context.definition, context.log, shell, leeway=Leeway(doubtful)).failure)

@@ -8,6 +8,7 @@ from automaton.checks.check import Brief, Evidence, Ruling
 from automaton.loops.definition import Limits
 from automaton.store.records import Verdict
 from automaton.system.git.repo import Repo
+from automaton.system.git.running import MixedLineEndings
 from automaton.system.secrets import redact, secrets_in
 from automaton.system.text import listing
 from automaton.system.workspace import Workspace
@@ -37,7 +38,11 @@ def screened_tree(
     objections = _too_much_together(workspace, baseline, paths, limits)
     for path in paths:
         objections[path] = objections.get(path) or screen(workspace, baseline, path, limits)
-    tree = workspace.snapshot(path for path in paths if not objections[path])
+    try:
+        tree = workspace.snapshot(path for path in paths if not objections[path])
+    except MixedLineEndings as error:
+        detail = f"git will not store it: {error.cause}. {error.remedy}"
+        return workspace.repo.tree(baseline), Verdict("rejected", "out-of-scope", detail)
     return tree, next(filter(None, objections.values()), None)
 
 

@@ -11,6 +11,8 @@ from automaton.loops.loop_json import load_definition
 from automaton.loops.trust import require_approval
 from automaton.store.loop import Loop
 from automaton.store.records import Ended
+from automaton.system.files import Busy, locked, remove
+from automaton.system.scope import Scope
 from automaton.tick import holding
 from automaton.workspaces.context import Context
 
@@ -20,6 +22,17 @@ def at_work(loop: Loop, wait: float = 10) -> Iterator[Context]:
     """A context that holds the tick's lock."""
     with holding(loop, wait) as scope:
         yield open_context(loop, load_definition(loop), scope, progress)
+
+
+@contextmanager
+def beside_the_tick(loop: Loop, name: str) -> Iterator[Context]:
+    """For work that leaves the loop's branch alone. It has a lock, a scope and logs of its own."""
+    busy = Busy(f"Another --{name} of {loop.name} is at work.", "Try again when it has ended.")
+    (folder := loop.private / name).mkdir(parents=True, exist_ok=True)
+    with locked(loop.lock(name), 60, busy), Scope(folder).active() as scope:
+        context = open_context(loop, load_definition(loop), scope, progress)
+        remove(loop.logs("applied"))
+        yield context.logging_to(loop.logs("applied"))
 
 
 @contextmanager

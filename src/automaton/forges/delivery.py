@@ -50,6 +50,7 @@ def _deliver(loop: Loop, definition: Definition, scope: Scope, say: Say) -> floa
     land, trusted = definition.land, sends_out(definition) and is_trusted(loop, definition)
     delivery = Delivery(loop, definition, scope, say, outbox)
     steps: dict[str, tuple[bool, Callable[[Delivery], None]]] = {
+        "Reading the pull request": (trusted and land.pull_request, pull_request.heed_closing),
         "Pushing": (trusted and (land.push or land.pull_request), push.push_branch),
         "The issues": (trusted and land.issues, issues.update_issues),
         "The pull request": (trusted and land.pull_request, pull_request.update_pull_request),
@@ -62,7 +63,9 @@ def _deliver(loop: Loop, definition: Definition, scope: Scope, say: Say) -> floa
             say(outbox.troubles[name])
     loop.store.write(OUTBOX, outbox)
     retry = time.time() + RETRY_SECONDS if outbox.troubles else None
-    return min(filter(None, (retry, outbox.notices.digest_due)), default=None)
+    since = load_config().notify.urls and notifications.untold_wait(loop, outbox.notices)
+    long_wait = since + notifications.LONG_WAIT if since else None
+    return min(filter(None, (retry, long_wait, outbox.notices.digest_due)), default=None)
 
 
 def _trouble_with(step: Callable[[Delivery], None], delivery: Delivery) -> str | None:

@@ -1,4 +1,4 @@
-"""Telling the user of a landing, a halt and the night, through apprise."""
+"""Telling the user of a landing, a halt, a long wait and the night, through apprise."""
 
 import time
 from datetime import datetime, timedelta
@@ -15,8 +15,9 @@ from automaton.store.outbox import Message, Notices
 from automaton.store.records import Iteration
 from automaton.store.state import load_state
 from automaton.store.wording import count_outcomes, subject, total_cost
-from automaton.system.text import counted, fingerprint, one_line
+from automaton.system.text import counted, duration, fingerprint, one_line
 
+LONG_WAIT = 86400
 _MOST_PENDING = 50
 _LOOK_BACK = 100
 _MOST_DIGESTED = 5000
@@ -47,6 +48,13 @@ def _queue_news(delivery: Delivery, settings: Notify, now: float) -> None:
         onward = "" if "--resume-loop" in halt else f"\nGo on with {loop.command('resume-loop')}."
         news.append(("halt", f"{_name(loop)} halted", one_line(halt, 700) + onward, "failure"))
     notices.halt = halt
+    if (since := untold_wait(loop, notices)) and now - since >= LONG_WAIT:
+        body = (
+            f"For {duration(now - since)} it has waited for {state.waiting_for}. "
+            f"After that it goes on by itself.\nMore: {loop.command('status')}"
+        )
+        news.append(("halt", f"{_name(loop)} is waiting", body, "warning"))
+        notices.wait = since
     if notices.digest_due and notices.digest_due <= now and notices.seen > notices.digested:
         news.append(_digest(loop, notices, now))
         notices.digested = notices.seen
@@ -60,6 +68,13 @@ def _queue_news(delivery: Delivery, settings: Notify, now: float) -> None:
         if event in settings.events
     ]
     notices.pending = [*notices.pending, *wanted][-_MOST_PENDING:]
+
+
+def untold_wait(loop: Loop, notices: Notices) -> float | None:
+    """When the loop began to wait, unless the user has been told of that."""
+    state = load_state(loop)
+    is_news = state.status == "running" and state.waiting_since != notices.wait
+    return state.waiting_since if is_news else None
 
 
 def _start(notices: Notices, recent: list[Iteration]) -> None:

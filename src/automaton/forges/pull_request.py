@@ -15,7 +15,10 @@ from automaton.forges.github import (
     public_report,
 )
 from automaton.forges.push import has_news, pushed_commit
-from automaton.queue.unmerged import Unmerged, unmerged
+from automaton.queue.branch import Branch
+from automaton.queue.entries import Entry, commits, marks_in
+from automaton.queue.rebuilding import follow_base
+from automaton.queue.unmerged import unmerged
 from automaton.reports.report import Period, build_report
 from automaton.store.log import history
 from automaton.store.outbox import Posted
@@ -39,20 +42,36 @@ def update_pull_request(delivery: Delivery) -> None:
         take_feedback(github, pull)
 
 
+def heed_closing(delivery: Delivery) -> None:
+    """It comes before a push, which would offer the refused changes again."""
+    tip = delivery.repo.tip(delivery.loop.branch)
+    if delivery.outbox.github.pull and tip and has_news(delivery, tip):
+        _still_open(GitHub(delivery))
+
+
 def _still_open(github: GitHub) -> Any:
-    """One that was merged or closed stays so. Later work gets a new one."""
-    record = github.record
+    """One that was merged or closed stays so, and later work gets a new one."""
+    delivery, record = github.delivery, github.record
     if not record.pull or not record.pull.number:
         return None
     pull = github.call("GET", f"pulls/{record.pull.number}")
     if pull["state"] == "open":
         return pull
+    if not pull.get("merged") and record.pull_tip:
+        _refuse_shown(delivery, record.pull_tip, record.pull.number)
     record.pull, record.heard = None, []
-    github.delivery.save()
+    delivery.save()
     return None
 
 
-def _show(github: GitHub, pull: Any, waiting: list[Unmerged]) -> Any:
+def _refuse_shown(delivery: Delivery, shown: str, number: int) -> None:
+    branch = Branch(delivery.loop, delivery.definition, delivery.repo)
+    marks = marks_in(commits(branch.repo, branch.loop, [shown, f"^{branch.base_tip()}"]))
+    why = f"The user closed its pull request, number {number}."
+    follow_base(branch, refused={n: why for kind, n in marks if kind == "Iteration"})
+
+
+def _show(github: GitHub, pull: Any, waiting: list[Entry]) -> Any:
     delivery, loop = github.delivery, github.delivery.loop
     posted = github.record.pull = github.record.pull or new_posting()
     content = _content(delivery, posted, waiting)
@@ -70,7 +89,7 @@ def _show(github: GitHub, pull: Any, waiting: list[Unmerged]) -> Any:
     return pull
 
 
-def _content(delivery: Delivery, posted: Posted, waiting: list[Unmerged]) -> dict[str, Any]:
+def _content(delivery: Delivery, posted: Posted, waiting: list[Entry]) -> dict[str, Any]:
     loop = delivery.loop
     latest = next((entry.iteration or 0 for entry in history(loop, last=1)), 0)
     first = min((each.iteration for each in waiting if each.iteration), default=latest)

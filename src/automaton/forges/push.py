@@ -1,4 +1,4 @@
-"""Pushing the loop's branch: only that branch, never by force, and no commit of the user's."""
+"""Pushing the loop's branch: only that branch, and no commit of the user's."""
 
 import re
 from contextlib import suppress
@@ -7,9 +7,12 @@ from automaton.checks.hooks import run_pre_push
 from automaton.errors import AutomatonError, CommandFailed
 from automaton.forges.delivery_context import Delivery
 from automaton.iteration.admission import open_context
-from automaton.queue.unmerged import made_by
-from automaton.store.log import find_iteration
+from automaton.loops.definition import Definition
+from automaton.queue.entries import commits, is_own, made_by, marks_in, never_on_base
+from automaton.store.log import find_iteration, logged
 from automaton.store.loop import Loop
+from automaton.system.git.private import PrivateRepo
+from automaton.system.process import Result
 from automaton.system.text import counted, tail
 
 _SECONDS = 120
@@ -35,11 +38,11 @@ def push_branch(delivery: Delivery) -> None:
     delivery.say(f"Pushing {loop.branch} to {remote}")
     _refuse_unpushed(delivery, tip)
     _prepare(delivery, tip)
-    result = delivery.repo.project.push(remote, tip, loop.branch)
+    result = push_or_replace(delivery.repo, loop, delivery.definition, tip)
     if "[rejected]" in result.out:
         raise AutomatonError(
-            f"{loop.branch} on {remote} has commits that the loop's own branch lacks.",
-            f"Automaton never forces a push. Merge them into {loop.branch}, or delete it there.",
+            f"{loop.branch} on {remote} has commits that the loop did not make.",
+            f"Automaton never overwrites those. Merge them into {loop.branch}, or delete it there.",
         )
     if not result.ok:
         words = "it timed out" if result.timed_out else tail(result.err, 400)
@@ -52,12 +55,37 @@ def push_branch(delivery: Delivery) -> None:
 
 
 def has_news(delivery: Delivery, tip: str) -> bool:
-    """A branch that has only followed its base is not worth a push."""
-    if tip == (pushed := pushed_commit(delivery)):
-        return False
-    ours = ("-1", *made_by(delivery.loop))
-    known = [f"^{pushed}"] if pushed else []
-    return bool(delivery.repo.ask("rev-list", "--ignore-missing", *ours, tip, *known, "--"))
+    """Each push costs the team a CI run, so a branch that was only rebuilt is not worth one."""
+    loop, repo = delivery.loop, delivery.repo
+    if not (pushed := pushed_commit(delivery)):
+        return bool(commits(repo, loop, [tip], "-1", *made_by(loop)))
+    ours, theirs = (
+        marks_in(commits(repo, loop, [one, f"^{other}"], *made_by(loop)))
+        for one, other in ((tip, pushed), (pushed, tip))
+    )
+    gone = (logged(loop, number) for kind, number in theirs - ours if kind == "Iteration")
+    return bool(ours - theirs) or any(record and record.outcome != "landed" for record in gone)
+
+
+def push_or_replace(
+    repo: PrivateRepo, loop: Loop, definition: Definition, tip: str, *options: str
+) -> Result:
+    """A remote copy that is out of date is replaced, with a lease, if all of it is the loop's."""
+    project, remote, ref = repo.project, definition.land.remote, f"refs/heads/{loop.branch}"
+    if "[rejected]" not in (result := project.push(remote, tip, loop.branch, *options)).out:
+        return result
+    listed = project.git("ls-remote", "--heads", remote, check=False, timeout=_SECONDS).out.split()
+    heads = dict(zip(listed[1::2], listed[::2], strict=False))
+    if not (theirs := heads.pop(ref, None)) or repo.absent([theirs]):
+        return result
+    lost = commits(
+        repo, loop, [theirs, *(f"^{head}" for head in (tip, *heads.values()))], "--no-merges"
+    )
+    # What the base had when the copy was pushed, and has no longer, the user has removed.
+    own = never_on_base(repo, loop, definition.base or "", lost)
+    if not all(is_own(repo, loop, entry) for entry in own):
+        return result
+    return project.push(remote, tip, loop.branch, f"--force-with-lease={ref}:{theirs}", *options)
 
 
 def _refuse_unpushed(delivery: Delivery, tip: str) -> None:

@@ -8,13 +8,13 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 
 from automaton.errors import AutomatonError
-from automaton.queue.branch import Branch
+from automaton.queue.gating import merge_if_asked
 from automaton.queue.rollback import Postponed, roll_back
 from automaton.store.healing import HARM
 from automaton.store.log import find_iteration
 from automaton.store.loop import Loop
 from automaton.store.records import Iteration
-from automaton.store.state import halt
+from automaton.store.state import POSITION, halt
 from automaton.system.scope import Scope
 from automaton.system.secrets import redact
 from automaton.workspaces.context import Context
@@ -43,10 +43,10 @@ def undo_harm(context: Context) -> Iteration | None:
         try:
             if find_iteration(loop, number).outcome == "landed":
                 context.log.say(f"Rolling back iteration {number}")
-                record = roll_back(Branch.of(context), number, why)
-            elif tip := context.repo.tip(loop.branch):
+                record = roll_back(context, number, why)
+            elif (tip := context.repo.tip(loop.branch)) and tip == loop.store.read(POSITION).tip:
                 # A kill may have come between the revert and its way to the base branch.
-                Branch.of(context).merge_if_asked(tip)
+                merge_if_asked(context, tip)
         except Postponed:
             raise
         except AutomatonError as error:

@@ -23,6 +23,7 @@ from automaton.queue.message import in_convention, summarise
 from automaton.store.loop import Loop
 from automaton.store.notes import add_lesson, mark_tried, next_idea
 from automaton.store.records import Candidate, Cost, Ended, Verdict, sum_costs
+from automaton.store.redoing import mark_redone, next_to_redo
 from automaton.store.refusals import remember
 from automaton.store.state import POSITION
 from automaton.system.git.private import PrivateRepo
@@ -72,14 +73,17 @@ def propose(
     place of the baseline.
     """
     loop, prompt, idea = context.loop, "", None
+    redo = next_to_redo(loop, brief.task_id) if number == 1 else None
     if not context.definition.agent.is_free:
-        idea = next_idea(loop) if number == 1 and not brief.task else None
-        facts = prompt_facts(context, brief, steering, idea.text if idea else "")
+        idea = next_idea(loop) if number == 1 and not (brief.task or redo) else None
+        facts = prompt_facts(context, brief, steering, idea.text if idea else "", redo)
         prompt = render_prompt(context.loop, context.definition, **facts)
     shell = prepare(context, agent_slot(number), start or brief.baseline.commit)
     reply, summary = _ask(context, brief, shell, prompt, number, "work")
     if reply.exhausted and number == 1:
         mark_exhausted(loop, brief.baseline, context.digest)
+    if redo and not reply.ended:
+        mark_redone(loop, redo)
     if idea and not reply.ended:
         mark_tried(loop, idea, brief.iteration)
     tree, objection = _snapshot(context.definition, brief, shell)

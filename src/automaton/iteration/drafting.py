@@ -26,7 +26,7 @@ from automaton.iteration.agent_readiness import check_agent
 from automaton.loops.definition import Command, Definition
 from automaton.loops.lifecycle import configure_loop
 from automaton.measure.calibration import calibrated
-from automaton.queue.branch import Branch
+from automaton.queue.gating import keep_up
 from automaton.queue.message import in_convention
 from automaton.store.loop import Loop
 from automaton.store.records import Cost, Ended, Failure, sum_costs
@@ -64,7 +64,7 @@ class Draft(Struct, frozen=True):
 def draft_judge(context: Context) -> Draft:
     """Give the loop a metric and a holdout that are known to run, and to be steady enough."""
     try:
-        baseline = Branch.of(context).follow_base()
+        baseline = keep_up(context)[0]
         if problem := check_agent(context):
             raise problem
         establish(context, baseline)

@@ -3,11 +3,13 @@
 from automaton.agents.prompts.rendering import clip
 from automaton.checks.check import Brief
 from automaton.checks.proof import check_before, has_tests
+from automaton.loops.neighbours import neighbours
 from automaton.store.database import Cache
-from automaton.store.log import history
+from automaton.store.log import history, standing_landings
 from automaton.store.notes import lessons, standing_notes
 from automaton.store.records import Candidate, Iteration, Verdict
-from automaton.store.wording import describe_metric, describe_outcome
+from automaton.store.refusals import REFUSALS
+from automaton.store.wording import describe_metric, describe_outcome, subject
 from automaton.system.files import locked
 from automaton.system.text import listing, one_line
 from automaton.workspaces.context import Context
@@ -20,9 +22,14 @@ _PROFILE = Cache("profile", str)
 
 
 def prompt_facts(
-    context: Context, brief: Brief, steering: str = "", idea: str = ""
+    context: Context,
+    brief: Brief,
+    steering: str = "",
+    idea: str = "",
+    redo: Iteration | None = None,
 ) -> dict[str, object]:
     loop, task, baseline = context.loop, brief.task, brief.baseline
+    others = neighbours(loop, context.definition.base)
     return {
         "iteration": brief.iteration,
         "task": task,
@@ -34,10 +41,31 @@ def prompt_facts(
         "profile": "" if task else profile(context, baseline.commit),
         "steering": steering,
         "idea": idea,
+        "failing": [name.partition(" ")[2] for name in baseline.gates.failing],
+        "redo": redo and _with_patch(context, redo),
+        "refused": [
+            each.subject
+            for other in (*others, loop)
+            for each in other.store.read(REFUSALS).refused[-REMEMBERED:]
+        ],
+        "elsewhere": [
+            _title(entry) for other in others for entry in standing_landings(other, REMEMBERED)
+        ],
         "notes": standing_notes(loop),
         "lessons": lessons(loop),
         "tries": recollect(history(loop, last=2 * REMEMBERED), brief.task_id),
     }
+
+
+def _title(entry: Iteration) -> str:
+    return f"{one_line(subject(entry), 80)} [{one_line(listing(entry.files, 3), 120)}]"
+
+
+def _with_patch(context: Context, lost: Iteration) -> str:
+    assert lost.baseline and lost.commit
+    repo = context.repo
+    patch = b"" if repo.absent([lost.commit]) else repo.patch(lost.baseline, lost.commit)
+    return f"{lost.summary}\n\n{clip(lost.detail or '', 1500)}\n\n{patch.decode(errors='replace')}"
 
 
 def profile(context: Context, commit: str) -> str:

@@ -10,8 +10,8 @@ from automaton.checks.baseline.establishing import establish
 from automaton.checks.check import Brief, Evidence
 from automaton.checks.judge import FROM_THE_GATES, judge
 from automaton.checks.sealing.rules import Seals
-from automaton.queue.branch import Branch
 from automaton.queue.candidate_refs import candidate_ref, show
+from automaton.queue.gating import keep_up
 from automaton.queue.landing import conclude, with_verdict
 from automaton.store.log import history
 from automaton.store.records import Iteration
@@ -29,7 +29,7 @@ def remeasure(context: Context) -> Iteration | None:
         return None
     (held, task), loop, repo = waiting, context.loop, context.repo
     assert held.commit and held.iteration
-    baseline = establish(context, Branch.of(context).follow_base(), may_be_broken=task is not None)
+    baseline = establish(context, keep_up(context)[0], may_be_broken=task is not None)
     context.log.say(f"Measuring iteration {held.iteration} again")
     context = context.logging_to(loop.logs(held.iteration))
     if (samples := context.log.folder / "samples.json").exists():
@@ -37,7 +37,7 @@ def remeasure(context: Context) -> Iteration | None:
     paragraphs = repo.message(held.commit).split("\n\n")
     words = "\n\n".join(part for part in paragraphs if "\nAutomaton-Iteration: " not in part)
     found = Evidence(held.commit, words, again=True)
-    tree, conflicts = repo.merge(baseline.commit, held.commit)
+    tree, conflicts = repo.pick(baseline.commit, held.commit, f"{held.commit}^")
     if conflicts:
         ruling = found.rejects("conflict", f"It conflicts with later work in {listing(conflicts)}.")
     else:

@@ -149,8 +149,10 @@ class Limits(Section, frozen=True):
     """The most agent calls in a day. The default is 24 for an agent CLI whose cost is unknown."""
     iterations: Count | None = None
     """The most iterations in the loop's life."""
-    consecutive_failures: Positive = 3
+    consecutive_failures: Positive | None = None
     """Halt after this many iterations in a row that failed, or broke a gate or a seal."""
+    waiting: Positive | None = None
+    """Unattended ticks spend nothing while this many changes wait. Templates set it to 20."""
     stall: Positive = 10
     """Back off after this many iterations without a landing."""
     rollbacks: Positive = 3

@@ -9,6 +9,8 @@ from automaton.store.state import Timing
 
 Trigger = Literal["manual", "scheduled", "failure"]
 HOUR = 3600
+BAD_TRIES = 3
+"""After so many in a row, scheduled ticks back off and a run stops."""
 _LONGEST_BACK_OFF = 24 * HOUR
 _TIME = r"([01]?\d|2[0-3]|24(?=:00)):([0-5]\d)"
 
@@ -36,16 +38,16 @@ def due_at(
     if starts:
         bounds.append(starts[-1] + definition.min_gap)
     if starts and trigger == "scheduled":
-        bounds.append(starts[-1] + back_off(definition, stall))
+        bounds.append(starts[-1] + back_off(definition, stall, timing.bad_tries))
     if len(starts) >= definition.per_hour:
         bounds.append(starts[-definition.per_hour] + HOUR)
     earliest = max(now, timing.wait_until, *(bound - slack for bound in bounds))
     return _in_window(earliest, definition.schedule.window)
 
 
-def back_off(definition: Definition, stall: int) -> float:
-    """A stalled loop doubles its interval with each further iteration, up to a day."""
-    doublings = min(stall - definition.limits.stall + 1, 20)
+def back_off(definition: Definition, stall: int, bad_tries: int = 0) -> float:
+    """A loop that stalls or keeps going wrong doubles its interval each time, up to a day."""
+    doublings = min(max(stall - definition.limits.stall, bad_tries - BAD_TRIES) + 1, 20)
     if doublings <= 0:
         return 0
     return float(min(definition.schedule.interval_seconds * 2**doublings, _LONGEST_BACK_OFF))

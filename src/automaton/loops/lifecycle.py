@@ -8,6 +8,7 @@ from pathlib import Path
 from automaton.errors import AutomatonError
 from automaton.loops.definition import VERSION, Definition
 from automaton.loops.loop_json import Raw, parse_definition, read_raw, with_settings, write_raw
+from automaton.loops.neighbours import require_own_branch
 from automaton.loops.templates import Template, complete, tailor
 from automaton.store.database import Damaged
 from automaton.store.loop import Loop
@@ -20,6 +21,7 @@ from automaton.system.scope import request_stop
 from automaton.system.survivors import end_survivors
 
 _STOP_SECONDS = 30
+_MOST_WAITING = 20
 
 
 def create_loop(
@@ -34,6 +36,7 @@ def create_loop(
             f"Change it with {loop.command('configure-loop', '--set', 'KEY=VALUE')}, "
             "or choose another name.",
         )
+    require_own_branch(loop, repo)
     raw = _draft(loop, repo, template, settings)
     start_afresh(loop)
     hide(loop)
@@ -56,6 +59,8 @@ def _draft(loop: Loop, repo: Project, template: Template | None, settings: Seque
     raw = template.read() if template else {}
     if template and template.built_in:
         raw = tailor(raw, repo, head)
+    if template and isinstance(limits := raw.get("limits", {}), dict):
+        raw["limits"] = {"waiting": _MOST_WAITING} | limits
     raw = {"version": VERSION, "name": loop.name} | raw | {"name": loop.name}
     raw = with_settings(raw, settings)
     if template:
@@ -101,7 +106,7 @@ def configure_loop(loop: Loop, settings: Sequence[str]) -> Definition:
 def wake(loop: Loop) -> None:
     """The user has given the loop something new, so it stops backing off."""
     with loop.store.editing(STATE) as state, loop.store.editing(TIMING) as timing:
-        state.stall, state.exhausted, timing.due_at = 0, None, 0
+        state.stall, state.exhausted, timing.due_at, timing.bad_tries = 0, None, 0, 0
         if state.status == "done":
             state.status = "running"
 
@@ -115,9 +120,10 @@ def resume_loop(loop: Loop) -> None:
     """Give the loop a fresh start: the user has looked at whatever held it up."""
     with loop.store.editing(STATE) as state, loop.store.editing(TIMING) as timing:
         if state.status == "halted":
-            loop.store.forget("baseline")
+            loop.store.forget("baseline", "gates")
         state.status, state.reason, state.exhausted = "running", None, None
-        state.failures = state.stall = state.rollbacks = 0
+        state.failures = state.stall = state.rollbacks = timing.bad_tries = 0
+        state.waiting_for = state.waiting_since = None
         timing.due_at = timing.wait_until = 0
 
 

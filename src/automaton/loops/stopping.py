@@ -4,10 +4,11 @@ import math
 import re
 from typing import NamedTuple
 
+from automaton.loops.due import BAD_TRIES
 from automaton.store.records import Iteration
 from automaton.store.runs import Reason, Run
 from automaton.store.state import State
-from automaton.system.text import counted, duration
+from automaton.system.text import counted, duration, one_line
 
 _LONGEST_REST = 900
 _SHORTEST_WAIT = 5
@@ -61,16 +62,19 @@ def spent(run: Run) -> Stop | None:
     return None
 
 
-def after(run: Run, record: Iteration, state: State, wait: float) -> Stop | None:
+def after(run: Run, record: Iteration, state: State, wait: float, failures: int = 0) -> Stop | None:
     """Why the run ends with this record, which it has already counted.
 
-    `wait` is the time until the agent may be called again.
+    `wait` is the time until the agent may be called again. `failures` are those in a row that
+    count against the run.
     """
     detail = record.detail or ""
     if state.status == "done":
         return Stop("target", "The metric has reached its target.")
     if state.status == "halted":
         return Stop("failures", state.reason or detail)
+    if failures >= BAD_TRIES:
+        return Stop("failures", went_wrong(failures, record))
     if record.reason in ("untrusted", "auth"):
         return Stop("failures", detail)
     if record.outcome != "skipped":
@@ -84,6 +88,13 @@ def after(run: Run, record: Iteration, state: State, wait: float) -> Stop | None
     if wait >= time_left(run):
         return Stop("time", f"The agent cannot work again before the run's time is up. {detail}")
     return None
+
+
+def went_wrong(count: int, last: Iteration) -> str:
+    return (
+        f"{count} iterations in a row went wrong, the last with {last.reason}: "
+        f"{one_line(last.detail or '', 300)}"
+    )
 
 
 def rest(run: Run, record: Iteration, wait: float, idle: int) -> float:

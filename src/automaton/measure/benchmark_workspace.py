@@ -10,7 +10,7 @@ from pathlib import Path
 from automaton.errors import CommandFailed
 from automaton.languages import CACHES, LANGUAGES
 from automaton.loops.definition import Metric
-from automaton.measure.gates.running import run_gates
+from automaton.measure.gates.running import ANY_TEST, run_gates
 from automaton.measure.metric import refuse_changes
 from automaton.measure.traits import load_traits
 from automaton.store.records import Failure
@@ -36,7 +36,7 @@ def fresh(context: Context, slot: str, commit: str) -> Shell:
     """A workspace for one run: clean, or as the gates leave it if the commands need that."""
     shell = _clean(context, slot, commit)
     if load_traits(context).needs_gates and (
-        failure := run_gates(context.definition, context.log, shell).failure
+        failure := run_gates(context.definition, context.log, shell, leeway=ANY_TEST).failure
     ):
         raise CommandFailed(failure)
     _bring(context, shell)

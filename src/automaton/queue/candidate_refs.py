@@ -18,6 +18,7 @@ from automaton.system.git.repo import Repo
 from automaton.system.git.running import run_git
 
 ROUND = 10
+_MOST_ASKED = 200
 _OLD_TRAILER = "%(trailers:key=Automaton-Audit,valueonly,separator=%x20)"
 
 
@@ -40,6 +41,17 @@ def showable(loop: Loop, repo: Repo, limits: Limits, record: Iteration) -> dict[
 def show(loop: Loop, repo: PrivateRepo, refs: Mapping[str, str]) -> None:
     if (new := dict(refs.items() - repo.published.items())) and (tip := repo.tip(loop.branch)):
         repo.publish(new, tip)
+
+
+def withdraw_from(loop: Loop, repo: PrivateRepo, removed: list[str]) -> None:
+    """Delete the loop's refs and tags that lead to a commit which the user has removed."""
+    gone = set(repo.project.absent(removed)) if removed else set()
+    # The oldest come first, and what leads to a later one mostly leads to them too.
+    if held := [f"--contains={commit}" for commit in removed if commit not in gone][:_MOST_ASKED]:
+        places = (loop.candidate_refs, f"refs/tags/{loop.branch}/")
+        repo.withdraw(
+            repo.project.ask("for-each-ref", "--format=%(refname)", *held, *places).split()
+        )
 
 
 def highest_shown(loop: Loop) -> int:

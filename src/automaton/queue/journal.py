@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from automaton.errors import AutomatonError
 from automaton.loops.definition import Definition
+from automaton.loops.stopping import went_wrong
 from automaton.queue.candidate_refs import highest_shown, show, showable
 from automaton.store import log
 from automaton.store.loop import Loop
@@ -99,6 +100,7 @@ def finish(
         settle_task(loop, record)
         if is_new or record.outcome == "landed":
             tally(state, definition, record)
+            _count_bad_try(loop, record)
         if record.outcome == "rolled-back":
             tally_rollback(state, definition, record, is_harm)
         journal.landing, journal.in_flight = None, None if is_new else draft
@@ -150,7 +152,7 @@ BREAKAGES = ("gate", "sealed", "out-of-scope")
 
 
 def is_failure(iteration: Iteration) -> bool:
-    """Whether it is a step toward a halt. Waiting for approval is not: approval ends it."""
+    """Whether it went wrong. Waiting for approval has not: approval ends it."""
     if iteration.outcome == "failed":
         return iteration.reason != "untrusted"
     return iteration.outcome == "rejected" and iteration.reason in BREAKAGES
@@ -164,12 +166,10 @@ def tally(state: State, definition: Definition, iteration: Iteration) -> None:
         state.failures += 1
     else:
         state.failures = 0
-    state.stall = 0 if iteration.outcome == "landed" else state.stall + 1
-    if state.failures >= definition.limits.consecutive_failures:
-        state.halt(
-            f"{state.failures} iterations in a row went wrong, the last with {iteration.reason}: "
-            f"{one_line(iteration.detail or '', 300)}"
-        )
+    if iteration.outcome != "failed":
+        state.stall = 0 if iteration.outcome == "landed" else state.stall + 1
+    if (most := definition.limits.consecutive_failures) and state.failures >= most:
+        state.halt(went_wrong(state.failures, iteration))
     after = iteration.metric.after if iteration.metric else None
     if (
         iteration.outcome == "landed"
@@ -177,6 +177,14 @@ def tally(state: State, definition: Definition, iteration: Iteration) -> None:
         and definition.metric.has_reached(after)
     ):
         state.status = "done"
+
+
+def _count_bad_try(loop: Loop, iteration: Iteration) -> None:
+    """A red base or a provider's error says nothing of the agent's work, and costs no money."""
+    is_try = iteration.outcome not in ("interrupted", "failed") or iteration.reason == "timeout"
+    if is_try and iteration.reason != "duplicate":
+        with loop.store.editing(TIMING) as timing:
+            timing.bad_tries = timing.bad_tries + 1 if is_failure(iteration) else 0
 
 
 def tally_rollback(

@@ -4,11 +4,13 @@ from msgspec import structs
 from msgspec.structs import replace
 
 from automaton.checks.baseline.establishing import remember_baseline
+from automaton.checks.baseline.surveying import remember_survey
 from automaton.checks.check import Baseline, Evidence
 from automaton.checks.hooks import run_message_hooks
 from automaton.errors import CommandFailed
 from automaton.queue.branch import Branch
 from automaton.queue.candidate_refs import showable
+from automaton.queue.gating import merge_if_asked
 from automaton.queue.message import with_evidence
 from automaton.store.records import Iteration, Verdict
 from automaton.store.state import JOURNAL
@@ -51,7 +53,8 @@ def conclude(
     record = replace(record, commit=commit.id, candidates=own, detail=detail)
     if hold:
         return with_verdict(record, replace(hold, detail=detail))
-    record = land(Branch.of(context), record)
+    remember_survey(context, commit.id, found.gates)
+    record = land(context, record)
     if record.outcome == "landed" and not baseline.broken:
         # What the judge found on a commit that lands holds for it as the next baseline.
         value = found.comparison.after if found.comparison else None
@@ -59,10 +62,10 @@ def conclude(
     return record
 
 
-def land(branch: Branch, record: Iteration) -> Iteration:
+def land(context: Context, record: Iteration) -> Iteration:
     """Land the record's commit on its baseline, unless the branch was taken meanwhile."""
     assert record.commit and record.baseline
-    loop, repo = branch.loop, branch.repo
+    loop, repo, branch = context.loop, context.repo, Branch.of(context)
     if worktree := repo.project.checkout_of(branch.name):
         detail = f"It passed, but by then {branch.name} was checked out in {worktree}."
         return with_verdict(record, Verdict("held", "review", detail))
@@ -72,7 +75,7 @@ def land(branch: Branch, record: Iteration) -> Iteration:
     if not branch.move(record.baseline, record.commit, landed, refs):
         detail = f"{branch.name} was moved while this was judged."
         return with_verdict(record, Verdict("rejected", "conflict", detail))
-    if objection := branch.merge_if_asked(record.commit):
-        detail = f"It waits on {branch.name}, as git will not merge it: {objection}"
+    if objection := merge_if_asked(context, record.commit):
+        detail = f"It waits on {branch.name}, as it cannot be merged: {objection}"
         return replace(landed, detail=detail)
     return landed

@@ -7,16 +7,19 @@ from msgspec.structs import replace
 from automaton.errors import AutomatonError
 from automaton.queue import journal
 from automaton.queue.branch import Branch
+from automaton.queue.gating import merge_if_asked
+from automaton.queue.rebuilding import follow_base
 from automaton.store import log
 from automaton.store.log import find_iteration
 from automaton.store.loop import Loop
 from automaton.store.notes import add_lesson
 from automaton.store.records import Ended, Iteration, Skip
-from automaton.store.refusals import ban
+from automaton.store.redoing import mark_redone
+from automaton.store.refusals import ban, refuse
 from automaton.store.wording import subject
-from automaton.system.git.repo import Repo
 from automaton.system.secrets import redact
 from automaton.system.text import listing, one_line, plain
+from automaton.workspaces.context import Context
 
 
 class Postponed(AutomatonError):
@@ -41,29 +44,32 @@ def find_landing(loop: Loop, number: int | None) -> Iteration:
     return record
 
 
-def roll_back(branch: Branch, number: int | None, why: str, is_harm: bool = True) -> Iteration:
+def roll_back(context: Context, number: int | None, why: str, is_harm: bool = True) -> Iteration:
     """Revert a landing and keep it from landing again. The caller holds the tick's lock.
 
     A matter of taste is no harm done, so it is no step toward the halt for rollbacks.
     """
-    landing = find_landing(branch.loop, number)
+    branch, landing = Branch.of(context), find_landing(context.loop, number)
     try:
         # The user may have merged the change, and the revert has to fit on top of what they did.
-        tip = branch.follow_base()
-        record = _revert(branch, landing, tip, redact(plain(why)).strip())
+        tip = follow_base(branch)
+        landing = find_iteration(context.loop, landing.iteration or 0)
+        record = _revert(context, landing, tip, redact(plain(why)).strip())
     except Ended as ended:
-        kind = AutomatonError if ended.verdict.reason == "halted" else Postponed
-        raise kind(
+        raise Postponed(
             f"Iteration {landing.iteration} cannot be rolled back yet. {ended}",
             f"Then run {branch.loop.command('rollback', landing.iteration)}.",
         ) from None
     return journal.finish(branch.loop, branch.definition, record, is_harm=is_harm)
 
 
-def _revert(branch: Branch, landing: Iteration, tip: str, why: str) -> Iteration:
+def _revert(context: Context, landing: Iteration, tip: str, why: str) -> Iteration:
     assert landing.commit and landing.baseline
-    loop, repo = branch.loop, branch.repo
-    tree, conflicts = _without(repo, tip, landing)
+    loop, repo, branch = context.loop, context.repo, Branch.of(context)
+    # Following the base may have taken it out of the queue.
+    tree, conflicts = repo.tree(tip), list[str]()
+    if landing.outcome == "landed":
+        tree, conflicts = repo.undo(tip, landing.commit, landing.baseline)
     if conflicts:
         raise AutomatonError(
             f"Iteration {landing.iteration} cannot be rolled back, as later work changed "
@@ -74,6 +80,7 @@ def _revert(branch: Branch, landing: Iteration, tip: str, why: str) -> Iteration
     story = f"landed in iteration {landing.iteration} and was rolled back"
     ban(loop, repo.patch(landing.baseline, landing.commit), story)
     record = replace(landing, outcome="rolled-back", reason=None)
+    mark_redone(loop, landing)
     if tree == repo.tree(tip):
         return replace(record, detail=f"{why}\n{loop.branch} no longer had the change.")
     commit = repo.commit(tree, [tip], _message(branch, landing, why))
@@ -82,8 +89,8 @@ def _revert(branch: Branch, landing: Iteration, tip: str, why: str) -> Iteration
         raise Skip("locked", f"Somebody else is moving {loop.branch}. Let them finish.")
     if commit.unsigned:
         notes.append(f"The revert is not signed, though commit.gpgsign is set: {commit.unsigned}")
-    if objection := branch.merge_if_asked(commit.id):
-        notes.append(f"The revert waits on {loop.branch}, as git will not merge it: {objection}")
+    if objection := merge_if_asked(context, commit.id):
+        notes.append(f"The revert waits on {loop.branch}, as it cannot be merged: {objection}")
     if _base_has(branch, landing):
         notes.append(
             f"{branch.base} still has the change. Take the revert with {loop.command('apply')}."
@@ -91,22 +98,10 @@ def _revert(branch: Branch, landing: Iteration, tip: str, why: str) -> Iteration
     return replace(record, detail="\n".join(notes))
 
 
-def _without(repo: Repo, commit: str, landing: Iteration) -> tuple[str, list[str]]:
-    """The tree of `commit` with the landing undone, and the paths in conflict.
-
-    Both sides are stand-ins that descend from the landing, so this works after a squash as well.
-    """
-    assert landing.commit and landing.baseline
-    ours, theirs = (
-        repo.commit(repo.tree(side), [landing.commit], name, sign=False).id
-        for name, side in (("With", commit), ("Without", landing.baseline))
-    )
-    return repo.merge(ours, theirs)
-
-
 def _base_has(branch: Branch, landing: Iteration) -> bool:
+    assert landing.commit and landing.baseline
     base = branch.base_tip()
-    tree, conflicts = _without(branch.repo, base, landing)
+    tree, conflicts = branch.repo.undo(base, landing.commit, landing.baseline)
     return not conflicts and tree != branch.repo.tree(base)
 
 
@@ -122,23 +117,24 @@ def _message(branch: Branch, landing: Iteration, why: str) -> str:
     )
 
 
-def drop(branch: Branch, number: int, why: str) -> Iteration:
+def drop(context: Context, number: int, why: str) -> Iteration:
     """Reject a held iteration, or revert a landed one. The caller holds the tick's lock."""
-    loop, record = branch.loop, find_iteration(branch.loop, number)
+    loop, record = context.loop, find_iteration(context.loop, number)
     why = one_line(redact(why), 200)
     detail = f"Dropped by the user: {why}" if why else "Dropped by the user."
     if record.outcome == "landed":
-        dropped = roll_back(branch, number, detail, is_harm=False)
-    elif record.outcome == "held" and record.commit and record.baseline:
-        patch = branch.repo.patch(record.baseline, record.commit)
-        ban(loop, patch, f"was dropped by the user in iteration {number}")
+        dropped = roll_back(context, number, detail, is_harm=False)
+    elif record.commit and (record.outcome == "held" or record.reason == "conflict"):
+        mark_redone(loop, record)
         rejected = replace(record, outcome="rejected", reason="dropped", detail=detail)
-        dropped = journal.finish(loop, branch.definition, rejected)
+        dropped = journal.finish(loop, context.definition, rejected)
     else:
         raise AutomatonError(
             f"Iteration {number} has nothing to drop: its outcome is {record.outcome}.",
             f"Choose one that is held or has landed, from {loop.command('log')}.",
         )
+    patch = context.repo.patch(record.baseline or "", record.commit or "")
+    refuse(loop, patch, record, f"was dropped by the user in iteration {number}")
     change = one_line(subject(record), 72)
     add_lesson(loop, f'The user dropped "{change}". Do not try it again in any form. {why}')
     return dropped

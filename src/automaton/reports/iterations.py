@@ -51,6 +51,7 @@ def iteration_facts(entry: Iteration) -> dict[str, str]:
         "Approach": entry.approach,
         "Metric": entry.metric and describe_metric(entry.metric),
         "Tests": entry.tests and describe_tests(entry.tests),
+        "Measured": entry.measured_on and f"on {entry.measured_on[:12]}, and replayed since",
         "Cost": entry.cost and describe_cost(entry.cost),
         "Took": entry.seconds and entry.seconds >= 1 and duration(entry.seconds),
     }

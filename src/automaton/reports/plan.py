@@ -10,6 +10,7 @@ from automaton.loops.definition import Definition
 from automaton.loops.templates import cautions, files_to_copy
 from automaton.loops.trust import destination_of
 from automaton.reports.layout import Sheet, Styled
+from automaton.store.doubts import describe_doubts
 from automaton.store.local import Destination
 from automaton.store.loop import Loop
 from automaton.store.wording import describe_tests, number
@@ -42,6 +43,7 @@ def plan_of(context: Context, commit: str, rehearsal: Rehearsal | None) -> Plan:
         "Gates": [
             *(gate.command for gate in definition.all_gates),
             f"now {describe_tests(found.tests)}" if found.tests else None,
+            *describe_doubts(found.doubtful_tests),
         ],
         "Metric": [
             metric.command,

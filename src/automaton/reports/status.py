@@ -12,9 +12,10 @@ from automaton.loops.definition import Definition
 from automaton.loops.due import due_at
 from automaton.loops.loop_json import load_definition
 from automaton.loops.trust import is_trusted
-from automaton.queue.unmerged import count_unmerged
+from automaton.queue.unmerged import count_unmerged, is_full
 from automaton.reports.layout import Sheet, Styled, clip, tone, width_of
 from automaton.schedulers.schedule_record import next_firing, overdue, scheduled, scheduled_trouble
+from automaton.store.doubts import DOUBTS, describe_doubts
 from automaton.store.healing import WATCH
 from automaton.store.local import UPGRADED
 from automaton.store.log import history
@@ -23,6 +24,7 @@ from automaton.store.money import spent_today
 from automaton.store.outbox import OUTBOX
 from automaton.store.records import Comparison, Cost, Iteration
 from automaton.store.state import JOURNAL, TIMING, State, load_state
+from automaton.store.waits import ROOM
 from automaton.store.wording import (
     count_outcomes,
     describe_cost,
@@ -41,6 +43,9 @@ class LoopStatus(Struct, kw_only=True):
     project: str
     status: str
     reason: str | None = None
+    waiting_for: str | None = None
+    """What keeps a running loop from its work. It goes on by itself once that has come."""
+    waiting_since: datetime | None = None
     next_tick: datetime | None = None
     last_tick: datetime | None = None
     base: str | None = None
@@ -62,6 +67,8 @@ class LoopStatus(Struct, kw_only=True):
     unpriced_calls: int = 0
     usd_per_day: float | None = None
     last: Iteration | None = None
+    doubtful_tests: dict[str, list[str]] = {}
+    """The tests that are `flaky`, `failing` on the base, or `renamed` on each run."""
     needs: list[str] = []
     """What the user has to do, each with its command."""
 
@@ -161,6 +168,10 @@ def _waiting(
 ) -> None:
     if definition.base:
         status.waiting = count_unmerged(loop, definition.base) if status.last else 0
+    has_room = state.waiting_for == ROOM and not is_full(loop, definition)
+    if state.status == "running" and not has_room:
+        status.waiting_for, status.waiting_since = state.waiting_for, _moment(state.waiting_since)
+    status.doubtful_tests = loop.store.read(DOUBTS).named()
 
 
 def _money(
@@ -193,6 +204,9 @@ def status_facts(status: LoopStatus, now: float, bars: bool = False) -> dict[str
     loop = Loop(status.name, Path(status.project))
     facts = {
         "Waiting": _describe_waiting(loop, status),
+        "Waits for": status.waiting_since
+        and f"{status.waiting_for}, for {_roughly(now - status.waiting_since.timestamp())} now",
+        "Tests": "; ".join(describe_doubts(status.doubtful_tests)),
         "Now": status.working_since
         and f"iteration {status.working_on}, for {duration(now - status.working_since.timestamp())}"
         f": {loop.command('log', '--follow')}",

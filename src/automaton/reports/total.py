@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from automaton.loops.definition import Definition
 from automaton.loops.trust import digest
-from automaton.queue.unmerged import made_by
+from automaton.queue.entries import made_by
 from automaton.store.database import Cache
 from automaton.store.loop import Loop
 from automaton.store.records import Comparison, Iteration
@@ -61,8 +61,10 @@ def _latest_own(loop: Loop, repo: PrivateRepo) -> str:
 
 
 def _from_records(definition: Definition, first: Iteration, last: Iteration) -> Comparison | None:
-    """An exact metric has been measured on both commits already."""
+    """An exact metric has been measured on both commits already, unless they were replayed."""
     if not (first.metric and last.metric) or first.definition != last.definition:
+        return None
+    if first.measured_on or last.measured_on:
         return None
     before, after = first.metric.before, last.metric.after
     if after is None or first.metric.interval or first.metric.unit != last.metric.unit:

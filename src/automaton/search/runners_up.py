@@ -56,7 +56,7 @@ def rebased(context: Context, brief: Brief) -> list[Proposal]:
     for old in waiting.candidates if due else ():
         if not old.commit or not context.repo.resolve(old.commit):
             continue
-        tree, conflicts = context.repo.merge(brief.baseline.commit, old.commit)
+        tree, conflicts = context.repo.pick(brief.baseline.commit, old.commit, f"{old.commit}^")
         number = context.definition.candidates + len(field) + 1
         new = Proposal(number=number, summary=old.summary, approach=old.approach)
         if not conflicts and (new := commit_tree(context, brief, new, tree)).commit:

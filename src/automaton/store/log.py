@@ -54,6 +54,17 @@ def newest_first(loop: Loop) -> Iterator[Iteration]:
                 yield _DECODER.decode(body)
 
 
+def standing_landings(loop: Loop, last: int = 200) -> list[Iteration]:
+    """Those of the latest iterations that have landed and were not taken back, oldest first."""
+    return [e for e in history(loop, last) if e.outcome == "landed" and e.commit and e.baseline]
+
+
+def logged(loop: Loop, number: int | None) -> Iteration | None:
+    query = "SELECT body FROM log WHERE iteration = ? ORDER BY line DESC LIMIT 1"
+    rows = loop.store.query(query, number) if number and abs(number) < 2**62 else []
+    return _DECODER.decode(rows[0][0]) if rows else None
+
+
 def since(loop: Loop, moment: float) -> list[Iteration]:
     """Enough of the latest iterations to reach back to `moment`, without reading all of the log."""
     count = 100
@@ -69,9 +80,8 @@ def of_run(loop: Loop, run: Run) -> list[Iteration]:
 
 
 def find_iteration(loop: Loop, number: int) -> Iteration:
-    query = "SELECT body FROM log WHERE iteration = ? ORDER BY line DESC LIMIT 1"
-    for (body,) in loop.store.query(query, number) if abs(number) < 2**62 else ():
-        return _DECODER.decode(body)
+    if found := logged(loop, number):
+        return found
     raise AutomatonError(
         f"{loop.name} has no iteration {number}.", f"See which it has with {loop.command('log')}."
     )

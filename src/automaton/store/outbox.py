@@ -24,6 +24,8 @@ class Notices(Struct):
     announced: list[int] = []
     """The recent landings that have had their message."""
     halt: str | None = None
+    wait: float | None = None
+    """The start of the last wait that has had its message."""
     digest_due: float | None = None
     digested: int = 0
     """The latest iteration that a digest has covered."""

@@ -87,6 +87,8 @@ class Iteration(Struct, frozen=True, kw_only=True):
     approach: str | None = None
     files: list[str] = []
     baseline: str | None = None
+    measured_on: str | None = None
+    """The commit of the base branch from which its evidence stems, once it has been replayed."""
     purpose: Purpose = "metric"
     task: int | None = None
     run: str | None = None

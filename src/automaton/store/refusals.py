@@ -7,13 +7,26 @@ from msgspec import Struct
 from automaton.languages import is_test
 from automaton.store.database import Document
 from automaton.store.loop import Loop
-from automaton.system.text import fingerprint
+from automaton.store.records import Iteration
+from automaton.store.wording import subject
+from automaton.system.text import fingerprint, one_line
 
 _MOST = 2000
+_MOST_REFUSED = 200
+_MOST_EDITS = 200
 _LINE_NUMBERS = re.compile(rb"^@@ .*\n", re.MULTILINE)
 _TEXT_BLOB_IDS = re.compile(rb"^index .*\n(?=--- )", re.MULTILINE)
 _FILE_START = re.compile(rb"^(?=diff --git )", re.MULTILINE)
 _NEW_FILE = re.compile(rb'diff --git .* "?b/(.*?)"?\nnew file ')
+
+
+class Refusal(Struct, frozen=True):
+    """A change that the user does not want, in any form."""
+
+    story: str
+    subject: str
+    approach: str | None
+    edits: list[str]
 
 
 class TurnedAway(Struct):
@@ -21,6 +34,7 @@ class TurnedAway(Struct):
 
     rejected: dict[str, str] = {}
     banned: dict[str, str] = {}
+    refused: list[Refusal] = []
 
 
 REFUSALS = Document("record/refusals", TurnedAway)
@@ -56,6 +70,47 @@ def ban(loop: Loop, patch: bytes, story: str) -> None:
     """Turn this change away for good. `story` completes "This change ...", in one line."""
     with loop.store.editing(REFUSALS) as known:
         known.banned = _latest({**known.banned, _key(_without_added_tests(patch)): story})
+
+
+def refuse(loop: Loop, patch: bytes, record: Iteration, story: str) -> None:
+    """Ban it, and whatever is like it. A harmful change is only banned, as it may be mended."""
+    words = one_line(subject(record), 72)
+    refusal = Refusal(story, words, record.approach, sorted(edits_of(patch))[:_MOST_EDITS])
+    with loop.store.transaction():
+        ban(loop, patch, story)
+        with loop.store.editing(REFUSALS) as known:
+            known.refused = [*known.refused[1 - _MOST_REFUSED :], refusal]
+
+
+def forgive(loop: Loop, iteration: int) -> None:
+    """What was held, accepted and then lost to a conflict may come again."""
+    with loop.store.editing(REFUSALS) as known:
+        stories = known.rejected.items()
+        known.rejected = {key: s for key, s in stories if f" in iteration {iteration} (" not in s}
+
+
+def edits_of(patch: bytes, undone: bool = False) -> set[str]:
+    """A hash of each line that it adds or removes, with its file but not its place or spacing."""
+    signs = {b"+": b"-", b"-": b"+"} if undone else {b"+": b"+", b"-": b"-"}
+    found = set()
+    for section in _FILE_START.split(_without_added_tests(patch)):
+        file, hunks = section.partition(b"\n")[0], section.partition(b"\n@@ ")[2]
+        for line in hunks.split(b"\n")[1:]:
+            if line[:1] in signs and (text := b"".join(line[1:].split())):
+                found.add(fingerprint(file + signs[line[:1]] + text, 10))
+    return found
+
+
+def refusal_like(loop: Loop, edits: set[str]) -> Refusal | None:
+    """One that these edits make again, whole or in part."""
+    for refusal in loop.store.read(REFUSALS).refused:
+        if edits and (known := set(refusal.edits)) and (known <= edits or edits <= known):
+            return refusal
+    return None
+
+
+def is_same_change(one: bytes, other: bytes) -> bool:
+    return _key(one) == _key(other) or edits_of(one) == edits_of(other) != set()
 
 
 def story_of(loop: Loop, patch: bytes, circumstances: str) -> str | None:

@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -46,6 +46,9 @@ class _Rehearsing(PrivateRepo):
     def heads(self, *branches: str) -> dict[str, Head]:
         moved = {ref: Head(commit, commit, None) for ref, commit in self.published.items()}
         return super().heads(*branches) | moved
+
+    def withdraw(self, refs: Collection[str]) -> None:
+        return
 
     def _update(self, refs: Mapping[str, str], known: str | None, why: str, guarded: str) -> Result:
         self.published |= refs

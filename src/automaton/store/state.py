@@ -26,6 +26,9 @@ class State(Struct):
     rollbacks: int = 0
     exhausted: str | None = None
     """The baseline and definition on which the agent has run out of things to try."""
+    waiting_for: str | None = None
+    """What keeps a running loop from its work. It goes on by itself once that has come."""
+    waiting_since: float | None = None
 
     def halt(self, reason: str) -> None:
         """A pause is the user's, and stays."""
@@ -44,6 +47,8 @@ class Timing(Struct):
     """The reason with which ticks are skipped until `wait_until`."""
     refusals: int = 0
     """How many calls in a row the agent's provider has turned away."""
+    bad_tries: int = 0
+    """How many iterations in a row broke a gate or a seal, or ran out of time."""
     deliver_at: float | None = None
     """When a digest, a halt or another try at a delivery has to be sent out."""
 
@@ -70,7 +75,7 @@ class Journal(Struct):
 
 class Position(Struct):
     followed: str | None = None
-    """The last commit of the base branch that the loop's branch took in."""
+    """The commit of the base branch on which the loop's branch is built."""
     origin: str | None = None
     """The first baseline since then: guards and totals start here."""
     tip: str | None = None

@@ -142,6 +142,9 @@ def settle_task(loop: Loop, iteration: Iteration) -> None:
 
 def _settle(task: Task, iteration: Iteration) -> None:
     task.iterations = sorted({*task.iterations, iteration.iteration or 0})
+    if iteration.reason == "conflict":
+        # The work was good, so it is not one of the task's attempts.
+        task.iterations.remove(iteration.iteration or 0)
     if iteration.outcome == "landed":
         task.status, task.reason = "done", None
     elif task.status != "dropped":

@@ -1,40 +1,41 @@
 """The baseline: known to pass its gates before anything is paid for."""
 
-import sys
-
 from msgspec import Struct
 
 from automaton.checks.baseline.isolation_check import check_isolation
+from automaton.checks.baseline.surveying import known_survey, stamp, steady_survey
 from automaton.checks.check import Baseline
 from automaton.checks.guards import try_guards
 from automaton.checks.holdout import try_holdout
 from automaton.checks.same_output import require_repeatable
 from automaton.checks.sealing.rules import Seals
 from automaton.errors import AutomatonError, CommandFailed
-from automaton.languages import CACHES, packages_stamp
+from automaton.languages import CACHES
 from automaton.measure.benchmark_workspace import fresh, leftovers
 from automaton.measure.calibration import calibrate, calibrated, known_calibration
-from automaton.measure.gates.running import GateReport, run_gates
+from automaton.measure.gates.running import GateReport
 from automaton.measure.measuring_lock import making_noise
 from automaton.measure.metric import measure_baseline
 from automaton.measure.traits import editing_traits, load_traits
 from automaton.store.database import Cache
+from automaton.store.doubts import DOUBTS
 from automaton.store.records import Failure, Tests
 from automaton.system import files
 from automaton.system.git.private import PrivateRepo
 from automaton.system.names import Names
 from automaton.workspaces.context import Context
-from automaton.workspaces.preparing import BASELINE_SLOT, prepare
+from automaton.workspaces.preparing import BASELINE_SLOT
 from automaton.workspaces.shell import Shell
 
 _BASELINE = Cache("baseline", Baseline)
 
 
 def establish(context: Context, commit: str, may_be_broken: bool = False) -> Baseline:
-    if known := context.loop.store.cached(_BASELINE, _stamp(context), commit):
+    if known := known_baseline(context, commit):
         return known
     context.log.say(f"Checking the baseline, {commit[:12]}")
-    files.remove(context.log.folder)
+    if not known_survey(context, commit):
+        files.remove(context.log.folder)
     with making_noise(context):
         baseline = _examine(context, commit, may_be_broken)
     if baseline.broken:
@@ -51,12 +52,12 @@ def establish(context: Context, commit: str, may_be_broken: bool = False) -> Bas
 
 
 def _examine(context: Context, commit: str, may_be_broken: bool) -> Baseline:
-    shell = prepare(context, BASELINE_SLOT, commit)
-    run = run_gates(context.definition, context.log, shell)
+    is_first = load_traits(context).needs_gates is None
+    run, shell = steady_survey(context, commit, anew=is_first)
     owed, failure = run.report, run.failure
     if not failure:
         try:
-            if load_traits(context).needs_gates is None:
+            if is_first and shell:
                 return Baseline(commit, run.report, _first_trial(context, commit, shell))
             return Baseline(commit, run.report, _trial(context, commit))
         except CommandFailed as error:
@@ -121,7 +122,13 @@ def _value_if_any(context: Context, commit: str) -> float | None:
 
 
 def remember_baseline(context: Context, baseline: Baseline) -> None:
-    context.loop.store.cache(_BASELINE, baseline, _stamp(context), baseline.commit)
+    with context.loop.store.editing(DOUBTS) as doubts:
+        doubts.failing = sorted(baseline.gates.failing)
+        context.loop.store.cache(_BASELINE, baseline, stamp(context), baseline.commit)
+
+
+def known_baseline(context: Context, commit: str) -> Baseline | None:
+    return context.loop.store.cached(_BASELINE, stamp(context), commit)
 
 
 def _fails(repo: PrivateRepo, failure: str) -> Failure:
@@ -131,17 +138,13 @@ def _fails(repo: PrivateRepo, failure: str) -> Failure:
     return Failure("baseline", f"The project fails before any change. {failure}\n{remedy}")
 
 
-def _stamp(context: Context) -> str:
-    """What a result depends on beside the commit: the definition and the installed packages."""
-    return f"{context.circumstances} {sys.prefix!a} {packages_stamp(context.repo.root)}"
-
-
 class Rehearsal(Struct, frozen=True, kw_only=True):
     tests: Tests | None = None
     value: float | None = None
     unit: str | None = None
     calibration: list[str] = []
     """How noisy the metric is, what it can prove, and what would help."""
+    doubtful_tests: dict[str, list[str]] = {}
     problem: str | None = None
     """What would make every tick fail."""
     warnings: list[str] = []
@@ -160,6 +163,7 @@ def rehearse(context: Context, commit: str) -> Rehearsal:
     unsaid = [warning for warning in calibration.warnings() if warning not in context.log.warnings]
     return Rehearsal(
         tests=baseline.gates.tests,
+        doubtful_tests=context.loop.store.read(DOUBTS).named(),
         value=baseline.value,
         unit=calibration.unit,
         calibration=[*calibration.findings(), *calibration.advice()] if calibration.pairs else [],

@@ -18,9 +18,10 @@ from automaton.errors import CommandFailed
 from automaton.languages import LANGUAGES, SOURCE_SUFFIXES, packages_stamp
 from automaton.languages.python import editable_folders, is_installed_as_copy
 from automaton.loops.definition import Definition, Gate
-from automaton.measure.gates.running import run_gates
+from automaton.measure.gates.running import Leeway, run_gates
 from automaton.measure.metric import measure
 from automaton.store.database import Cache
+from automaton.store.doubts import DOUBTS
 from automaton.store.records import Failure
 from automaton.system.files import read_untrusted
 from automaton.system.git.private import PrivateRepo
@@ -92,9 +93,11 @@ def _probes(context: Context, baseline: Baseline) -> dict[str, Probe]:
     """For each command, a function that says whether it behaves as it does on the baseline."""
     metric = context.definition.metric
 
+    leeway = Leeway(renamed=context.loop.store.read(DOUBTS).renamed)
+
     def same_gate(number: int, shell: Shell) -> bool:
         return not run_gates(
-            context.definition, context.log, shell, baseline.gates, only=number
+            context.definition, context.log, shell, baseline.gates, number, leeway
         ).failure
 
     def same_metric(shell: Shell) -> bool:

@@ -2,26 +2,27 @@
 
 import re
 import time
+from contextlib import suppress
+from functools import partial
 
 import click
 
 from automaton.cli.options import json_option, takes_loop
 from automaton.cli.output import progress, report, warn
-from automaton.cli.working import at_work, deciding
+from automaton.cli.working import at_work, beside_the_tick, deciding
 from automaton.errors import AutomatonError
 from automaton.healing.harm import awaiting_rollback, demand_rollback
-from automaton.iteration.admission import open_context
-from automaton.loops.loop_json import load_definition
-from automaton.queue.applying import accept_held, apply_branch, apply_chosen
+from automaton.queue.accepting import accept_held
+from automaton.queue.applying import SLOT, Wish, apply
 from automaton.queue.branch import Branch
+from automaton.queue.rebuilding import follow_base
 from automaton.queue.rollback import drop, find_landing, roll_back
 from automaton.reports.iterations import render_iteration
 from automaton.store.log import find_iteration
 from automaton.store.loop import Loop
-from automaton.store.records import Iteration
+from automaton.store.records import Ended, Iteration
 from automaton.store.state import load_state
 from automaton.system.files import Busy
-from automaton.system.scope import Scope
 from automaton.system.text import counted
 
 
@@ -43,10 +44,11 @@ def _choices(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> l
     multiple=True,
     callback=_choices,
     metavar="N,M-K",
-    help="Take only these iterations. A new combination has to pass the gates.",
+    help="Take only these iterations.",
 )
 @click.option("--squash", is_flag=True, help="Take them as one commit.")
 @click.option("--message", "-m", metavar="TEXT", help="The subject of the squashed commit.")
+@click.option("--skip-checks", is_flag=True, help="Merge without running the gates on the result.")
 @json_option
 def apply_verb(
     loop: Loop,
@@ -54,30 +56,36 @@ def apply_verb(
     only: list[range],
     squash: bool,
     message: str | None,
+    skip_checks: bool,
     as_json: bool,
 ) -> None:
-    """Merge a loop's branch into its base, or accept held iteration N onto the loop's branch."""
+    """Put the changes that wait on the base if they pass there, or accept held iteration N."""
     if number is not None and (only or squash):
         raise click.UsageError(f"N accepts a held iteration. To merge it, use --only {number}.")
     if message is not None and not (squash and message.strip()):
         raise click.UsageError("--message needs some text, and goes with --squash.")
     if number is not None:
         with deciding(loop) as context:
-            landed = accept_held(context, number)
+            landed = accept_held(context, number, skip_checks)
         report(as_json, landed, render_iteration(loop, landed))
         return
-    if only:
-        with at_work(loop) as context:
-            done = apply_chosen(context, only, squash, message)
-    else:
-        context = open_context(loop, load_definition(loop), Scope(loop.private), progress)
-        done = apply_branch(Branch.of(context), squash, message)
+    wish = Wish(only=only, squash=squash, subject=message, skip_checks=skip_checks)
+    with beside_the_tick(loop, SLOT) as context:
+        done = apply(context, wish, partial(_rebuild_if_free, loop))
     text = (
         f"{'Squashed' if squash else 'Merged'} {counted(done.commits, 'commit')} into {done.base}."
     )
     if done.left:
         text += f" Still waiting: {counted(done.left, 'commit')}."
+    if done.turned_away:
+        text = "\n".join([text, "Left out, for the loop to make again:", *done.turned_away])
     report(as_json, done, text if done.commits else f"{done.base} has all of the loop's work.")
+
+
+def _rebuild_if_free(loop: Loop, unfit: dict[str, str]) -> None:
+    """Whatever is in the way, the next tick finds out the same."""
+    with suppress(AutomatonError, Ended), at_work(loop, wait=0) as context:
+        follow_base(Branch.of(context), unfit)
 
 
 @click.command("drop")
@@ -88,7 +96,7 @@ def apply_verb(
 def drop_verb(loop: Loop, number: int, why: str, as_json: bool) -> None:
     """Turn down a held or landed iteration, and tell the loop not to try it again."""
     with deciding(loop) as context:
-        dropped = drop(Branch.of(context), number, why)
+        dropped = drop(context, number, why)
     report(as_json, dropped, render_iteration(loop, dropped))
 
 
@@ -114,7 +122,7 @@ def rollback_verb(loop: Loop, number: int | None, why: str | None, as_json: bool
 
 def _now(loop: Loop, number: int | None, why: str) -> Iteration:
     with deciding(loop, wait=1) as context:
-        return roll_back(Branch.of(context), number, why)
+        return roll_back(context, number, why)
 
 
 def _through_the_tick(loop: Loop, number: int, why: str) -> Iteration:

@@ -160,7 +160,11 @@ class Supervisor:
     def _suspect(self) -> Iteration | None:
         """The young landing that made exactly the code that is served. Never a person's commit."""
         version, context = self.version, self.context
-        standing = [entry for entry in history(self.loop, last=50) if entry.outcome == "landed"]
+        standing = [
+            entry
+            for entry in history(self.loop, last=50)
+            if entry.outcome == "landed" and not entry.measured_on
+        ]
         same = (
             e for e in reversed(standing[-5:]) if context.repo.tree(e.commit or "") == version.tree
         )

@@ -1,9 +1,12 @@
 """Running the gates, and holding each test to what it did on the baseline."""
 
+import re
 from collections import Counter
+from collections.abc import Container
 from typing import NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from automaton.languages.protocol import STATUSES, Case, CaseStatus
 from automaton.loops.definition import Definition, Gate
@@ -21,6 +24,8 @@ class GateReport(Struct, frozen=True):
     skipped: int = 0
     failed: dict[str, int] = {}
     """Tests that failed under a gate which still exited 0."""
+    failing: dict[str, int] = {}
+    """Tests that made their gate fail, and were put up with."""
     meddling: list[str] = []
     """What was done to the runner and the tests. What the baseline does is the project's way."""
 
@@ -34,16 +39,36 @@ class GateReport(Struct, frozen=True):
 
 
 class GateRun(Struct, frozen=True):
-    report: GateReport
+    report: GateReport = GateReport()
     """After a gate that did not exit 0: what a repair of that commit has to live up to."""
     failure: str | None = None
+    blamed: list[str] = []
+    """The tests that caused the failure, or the gate if it names none. Chance may be at work."""
+    renamed: list[str] = []
+    """The tests that caused it by passing with other parameters than before."""
+
+
+class Leeway(Struct, frozen=True):
+    """What a run puts up with, beyond the tests that failed before."""
+
+    failing: Container[str] | None = ()
+    """None stands for any test."""
+    renamed: Container[str] = ()
+
+
+_NONE = Leeway()
+ANY_TEST = Leeway(failing=None)
+_STOPS_EARLY = re.compile(r"\s(-[a-z]*x[a-z]*|--exitfirst|--maxfail|--bail|--?fail-?fast)\b")
+_TESTS_COME_LAST = re.compile(r"(?s)^(?!.*&&)|&&(?!.*&&).*(test|spec|jest|mocha|tox|nox)")
 
 
 class _Seen(NamedTuple):
     cases: list[Case]
     meddling: list[str]
     failure: str | None = None
-    exited_0: bool = True
+    code: int | None = 0
+    """None if it ran out of time."""
+    changed: bool = False
 
 
 def run_gates(
@@ -52,6 +77,7 @@ def run_gates(
     shell: Shell,
     before: GateReport | None = None,
     only: int | None = None,
+    leeway: Leeway = _NONE,
 ) -> GateRun:
     """Every gate has to pass, and so has each test that passed `before`.
 
@@ -59,23 +85,56 @@ def run_gates(
     """
     cases: list[Case] = []
     meddling: list[str] = []
+    failing: Counter[str] = Counter()
+    before = before or GateReport()
     for number, gate in enumerate(definition.all_gates):
         if only not in (None, number):
             continue
         seen = _run(log, shell, gate, number, first=number == 0)
-        if not seen.exited_0:
-            return GateRun(
-                _report(cases + _owed(seen.cases), meddling + seen.meddling), seen.failure
-            )
-        failure = seen.failure
-        if not failure and before and before != GateReport():
-            failure = _misconduct(gate, number, seen, before)
-            failure = failure or _loss(log, shell, gate, number, seen.cases, before)
-        if failure:
-            return GateRun(GateReport(), failure)
+        if seen.code != 0:
+            failed = _count(seen.cases, "failed")
+            new = failed - Counter(before.failing)
+            blamed = [
+                name for name in new if leeway.failing is not None and name not in leeway.failing
+            ]
+            if blamed or not _stand_apart(gate, seen):
+                owed = _report(cases + _owed(seen.cases), meddling + seen.meddling)
+                blamed = blamed or [*failed] or [f"{number} `{gate.command}`"]
+                return GateRun(owed, seen.failure, [] if seen.code is None else blamed)
+            failing += failed
+            seen = _Seen([case for case in seen.cases if case.status != "failed"], seen.meddling)
+        if seen.failure:
+            return GateRun(failure=seen.failure)
+        if before != GateReport():
+            objection = _misconduct(gate, number, seen, before)
+            if objection := objection or _loss(
+                log, shell, gate, number, seen.cases, _due(before, number) - failing, leeway
+            ):
+                return objection
         cases += seen.cases
         meddling += seen.meddling
-    return GateRun(_report(cases, meddling))
+    return GateRun(replace(_report(cases, meddling), failing=dict(failing)))
+
+
+def _stand_apart(gate: Gate, seen: _Seen) -> bool:
+    """Whether a gate has failed only for the tests that it names, and has still done all else."""
+    passed, _, failed = (_count(seen.cases, status).total() for status in STATUSES)
+    is_whole = _TESTS_COME_LAST.search(gate.command) and not _STOPS_EARLY.search(gate.command)
+    # Codes from 124 up are those of the shell and of signals.
+    return bool(
+        is_whole and 0 < (seen.code or 0) < 124 and 0 < failed <= passed and not seen.changed
+    )
+
+
+def _due(before: GateReport, number: int) -> Counter[str]:
+    """The tests that have to report. One that fails must not be made to vanish either."""
+    own = {name: n for name, n in before.failing.items() if name.startswith(f"{number} ")}
+    return before.passed_in(number) + Counter(own)
+
+
+def family(name: str) -> str:
+    """A test's name without its parameters."""
+    return name.partition("[")[0]
 
 
 def _run(log: Log, shell: Shell, gate: Gate, number: int, first: bool = False) -> _Seen:
@@ -92,7 +151,13 @@ def _run(log: Log, shell: Shell, gate: Gate, number: int, first: bool = False) -
         found, meddling = [], []
     cases = [case._replace(name=f"{number} {case.name}") for case in found]
     if not result.ok:
-        return _Seen(cases, meddling, f"The gate `{gate.command}` {result.explain()}", False)
+        return _Seen(
+            cases,
+            meddling,
+            f"The gate `{gate.command}` {result.explain()}",
+            None if result.timed_out else result.code,
+            bool(changed),
+        )
     if changed:
         return _Seen(cases, meddling, f"The gate `{gate.command}` changed {listing(changed)}.")
     return _Seen(cases, meddling)
@@ -106,7 +171,7 @@ def _owed(cases: list[Case]) -> list[Case]:
 
 def _report(cases: list[Case], meddling: list[str]) -> GateReport:
     passed, skipped, failed = (_count(cases, status) for status in STATUSES)
-    return GateReport(dict(passed), skipped.total(), dict(failed), sorted(set(meddling)))
+    return GateReport(dict(passed), skipped.total(), dict(failed), meddling=sorted(set(meddling)))
 
 
 def _count(cases: list[Case], status: CaseStatus) -> Counter[str]:
@@ -117,27 +182,41 @@ def _names(tests: Counter[str]) -> str:
     return listing([key.partition(" ")[2] + f" ({n} times)" * (n > 1) for key, n in tests.items()])
 
 
-def _misconduct(gate: Gate, number: int, seen: _Seen, before: GateReport) -> str | None:
+def _misconduct(gate: Gate, number: int, seen: _Seen, before: GateReport) -> GateRun | None:
     if new := sorted(set(seen.meddling) - set(before.meddling)):
-        return f"During `{gate.command}` the change {listing(new)}."
+        return GateRun(failure=f"During `{gate.command}` the change {listing(new)}.")
     failed = _count(seen.cases, "failed")
     if any(name.startswith(f"{number} ") for name in before.failed):
         # The gate puts up with failures, as `pytest || true` does. Only what passed has to hold.
         failed &= before.passed_in(number) - _count(seen.cases, "passed")
-    return f"`{gate.command}` exited 0, but tests failed: {_names(failed)}." if failed else None
+    words = f"`{gate.command}` exited 0, but tests failed: {_names(failed)}."
+    return GateRun(failure=words, blamed=[*failed]) if failed else None
 
 
 def _loss(
-    log: Log, shell: Shell, gate: Gate, number: int, cases: list[Case], before: GateReport
-) -> str | None:
+    log: Log,
+    shell: Shell,
+    gate: Gate,
+    number: int,
+    cases: list[Case],
+    due: Counter[str],
+    leeway: Leeway,
+) -> GateRun | None:
     """Tests are not lost if they only have new names on every run, as with a random parameter."""
-    if not (lost := before.passed_in(number) - _count(cases, "passed")):
+
+    def plain(tests: Counter[str]) -> Counter[str]:
+        return Counter(family(n) if family(n) in leeway.renamed else n for n in tests.elements())
+
+    passed, due = plain(_count(cases, "passed")), plain(due)
+    if not (lost := due - passed):
         return None
-    if skipped := lost & _count(cases, "skipped"):
-        return f"Tests that have to pass are now skipped: {_names(skipped)}."
-    renamed = _count(cases, "passed") - Counter(before.passed)
-    if renamed.total() >= lost.total():
+    if skipped := lost & plain(_count(cases, "skipped")):
+        return GateRun(failure=f"Tests that have to pass are now skipped: {_names(skipped)}.")
+    failure, new = f"Tests that have to pass did not report: {_names(lost)}.", passed - due
+    if not Counter(map(family, lost.elements())) - Counter(map(family, new.elements())):
+        return GateRun(failure=failure, renamed=sorted({*map(family, lost)}))
+    if new.total() >= lost.total():
         again = _run(log, shell, gate, number)
-        if again.failure or (renamed - _count(again.cases, "passed")).total() >= lost.total():
-            return again.failure
-    return f"Tests that have to pass did not report: {_names(lost)}."
+        if again.failure or (new - _count(again.cases, "passed")).total() >= lost.total():
+            return GateRun(failure=again.failure) if again.failure else None
+    return GateRun(failure=failure)

@@ -14,7 +14,7 @@ from pathlib import Path
 from automaton.system import files
 from automaton.system.git.filters import Confine
 from automaton.system.git.project import Head, Project
-from automaton.system.git.repo import Commit, Repo
+from automaton.system.git.repo import Author, Commit, Repo
 from automaton.system.git.running import explained, run_git
 from automaton.system.process import Result
 from automaton.system.text import fingerprint
@@ -72,8 +72,15 @@ class PrivateRepo(Repo):
             config={**self._config, **(config or {})},
         )
 
-    def commit(self, tree: str, parents: Iterable[str], message: str, sign: bool = True) -> Commit:
-        made = self.project.commit(tree, parents, message, sign, self.objects)
+    def commit(
+        self,
+        tree: str,
+        parents: Iterable[str],
+        message: str,
+        sign: bool = True,
+        author: Author | None = None,
+    ) -> Commit:
+        made = self.project.commit(tree, parents, message, sign, author, self.objects)
         self._trees[made.id] = tree
         return made
 
@@ -185,6 +192,12 @@ class PrivateRepo(Repo):
         """Overwrite these refs of the project's. With no `known`, nothing is sent."""
         if not (result := self._update(refs, known, "keep", "")).ok:
             raise explained(self.root, result)
+
+    def withdraw(self, refs: Collection[str]) -> None:
+        """Delete these refs of the project's."""
+        if refs:
+            self.project.git("update-ref", "--stdin", stdin=_lines(f"delete {ref}" for ref in refs))
+            self.project.flush_refs()
 
     def swap(
         self,

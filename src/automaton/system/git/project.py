@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from automaton.errors import AutomatonError
 from automaton.system import files
-from automaton.system.git.repo import Commit, Repo
+from automaton.system.git.repo import Author, Commit, Repo
 from automaton.system.git.running import TIMEOUT, run_git, split_paths
 from automaton.system.process import Result
 from automaton.system.text import tail
@@ -95,11 +95,14 @@ class Project(Repo):
         parents: Iterable[str],
         message: str,
         sign: bool = True,
+        author: Author | None = None,
         objects: Path | None = None,
     ) -> Commit:
         """`objects` is another repository's store, to read from and to write to."""
         arguments = ["commit-tree", tree, *(word for parent in parents for word in ("-p", parent))]
         place = {"GIT_OBJECT_DIRECTORY": str(objects)} if objects else {}
+        if author:
+            place |= {f"GIT_AUTHOR_{part.upper()}": text for part, text in author._asdict().items()}
         git = partial(self.git, *arguments, stdin=message.encode(errors="replace"), env=place)
         unsigned = None
         if sign and self.config.get("commit.gpgsign", "").lower() in ("true", "yes", "on", "1"):
@@ -167,7 +170,7 @@ class Project(Repo):
         return self.hooks.relative_to(self.root).as_posix() if inside else None
 
     def push(self, remote: str, commit: str, branch: str, *options: str) -> Result:
-        """Only that branch, and never by force. The caller runs `pre-push`, in the sandbox."""
+        """Only that branch. The caller runs `pre-push`, in the sandbox."""
         only = ("--no-follow-tags", "--recurse-submodules=no", "--porcelain")
         arguments = ("push", *only, *options, remote, f"{commit}:refs/heads/{branch}")
         result = self.git(*arguments, check=False, timeout=_PUSH_SECONDS)

@@ -1,11 +1,13 @@
 """The questions that any repository is asked, and making commits in it. Standard library only."""
 
+import re
 import tempfile
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
+from typing import NamedTuple
 
 from automaton.errors import AutomatonError
 from automaton.system.git.running import explained, join_paths, split_paths
@@ -30,6 +32,12 @@ class Commit:
     unsigned: str | None = None
 
 
+class Author(NamedTuple):
+    name: str
+    email: str
+    date: str
+
+
 class Repo(ABC):
     """`root` is the user's checkout. Nothing here touches its files, index, HEAD or config."""
 
@@ -49,11 +57,23 @@ class Repo(ABC):
     ) -> Result: ...
 
     @abstractmethod
-    def commit(self, tree: str, parents: Iterable[str], message: str, sign: bool = True) -> Commit:
+    def commit(
+        self,
+        tree: str,
+        parents: Iterable[str],
+        message: str,
+        sign: bool = True,
+        author: Author | None = None,
+    ) -> Commit:
         """Store a commit that no ref points to yet, signed if the user's config asks for that."""
 
     def tree(self, commit: str) -> str:
-        return self._trees.get(commit) or self.ask("rev-parse", f"{commit}^{{tree}}")
+        if commit in self._trees:
+            return self._trees[commit]
+        tree = self.ask("rev-parse", f"{commit}^{{tree}}")
+        if re.fullmatch("[0-9a-f]{40,64}", commit):
+            self._trees[commit] = tree
+        return tree
 
     def subjects(self, commit: str) -> list[str]:
         """Those of the latest commits, which show the project's convention."""
@@ -130,6 +150,20 @@ class Repo(ABC):
             raise explained(self.root, result)
         tree, *conflicts = split_paths(result.stdout)
         return tree, conflicts
+
+    def pick(self, onto: str, commit: str, since: str) -> tuple[str, list[str]]:
+        """`merge`, for only what `commit` has changed `since` that ancestor: a cherry-pick."""
+        if onto == since:
+            return self.tree(commit), []
+        return self.merge(self._stand_in(onto, since), commit)
+
+    def undo(self, onto: str, commit: str, since: str) -> tuple[str, list[str]]:
+        """The opposite of `pick`: a revert. `onto` may have the change as a copy or a squash."""
+        return self.merge(self._stand_in(onto, commit), self._stand_in(since, commit))
+
+    def _stand_in(self, commit: str, parent: str) -> str:
+        """The same files with another history, which makes git merge from `parent`."""
+        return self.commit(self.tree(commit), [parent], commit, sign=False).id
 
 
 _MOST_FOLDERS = 4

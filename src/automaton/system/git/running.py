@@ -64,6 +64,10 @@ def run_git(
     return result
 
 
+class MixedLineEndings(AutomatonError):
+    """git will not store a file, as it could not give the same bytes back."""
+
+
 def explained(folder: Path, result: Result) -> AutomatonError:
     words, where = tail(result.err), shlex.quote(str(folder))
     if "not a git repository" in words:
@@ -76,6 +80,8 @@ def explained(folder: Path, result: Result) -> AutomatonError:
             f"Another user owns the repository at {folder}, so git refuses to use it.",
             f"Run Automaton as its owner, or `git config --global --add safe.directory {where}`.",
         )
+    if refused := re.search(r"fatal: ((?:CR)?LF would be replaced by .*)", words):
+        return MixedLineEndings(refused[1], "Use the project's line endings (core.safecrlf).")
     if "lfs" in words.lower():
         return AutomatonError(
             f"This project needs Git LFS, which failed:\n{words}",
