@@ -75,7 +75,7 @@ _IN_PRIVATE: dict[str, Document[Any]] = {
 _JOURNALS = ("healer.log.1", "healer.log")
 _SPENT = """
     baseline.json calibration.json sight.json check.json profile.json totals.json unmerged.json
-    refusals.json setup-builds-source restoring spare variables.json
+    refusals.json setup-builds-source restoring variables.json
 """.split()
 _LITTER = ("run.log", "triggered.log", ".outbound-due", *(f"{name}.lock" for name in _IN_PROJECT))
 # A service that has loaded format 1 can report a failure at any time. These make it refuse.
@@ -129,7 +129,7 @@ def _draft(loop: Loop, draft: Path) -> None:
             locks.enter_context(files.locked(lock))
         expected = _fill(loop, Store(unfinished))
         _verify(Store(unfinished), expected)
-        bring_money(ledger(), loop)
+        bring_money(ledger())
         files.put_in_place(unfinished, draft)
     shut_out_format_1(loop)
 
@@ -271,10 +271,10 @@ def _kept(loop: Loop) -> Path:
 
 def _retire(loop: Loop, store: Store) -> None:
     """Move the old files aside. Repeating this changes nothing."""
-    kept = _kept(loop)
+    kept, spare = _kept(loop), loop.private / "spare"
     rows = store.query("SELECT old_file FROM documents WHERE old_file IS NOT NULL")
     unread = {Path(os.fsdecode(path)) for (path,) in rows}
-    was_format_1 = (loop.private / "spare").exists() or kept.exists()
+    was_format_1 = spare.exists() or kept.exists()
     for view in filter(Path.exists, (loop.state_view, loop.log_view)):
         if not (kept / view.name).exists():
             files.write_atomic(kept / view.name, view.read_bytes())
@@ -282,15 +282,16 @@ def _retire(loop: Loop, store: Store) -> None:
         loop.folder / "iterations": loop.logs(0).parent,
         loop.private / "data/content": loop.snapshots,
     }
+    if not any(path.is_relative_to(spare) for path in unread):
+        moves[spare] = kept / "spare"
     moves |= {loop.folder / name: kept / name for name in (*_IN_PROJECT, *_JOURNALS, *_LITTER)}
     moves |= {loop.private / name: kept / name for name in _IN_PRIVATE if name not in _SPENT}
     for old, new in moves.items():
         if old.exists() and old not in unread and (old.is_dir() or old.read_bytes() != _SIGNPOST):
             new.parent.mkdir(parents=True, exist_ok=True)
             _move(old, new)
-    for old in (*map(loop.private.joinpath, _SPENT), *loop.private.glob("unit-on-*")):
-        if not any(path.is_relative_to(old) for path in unread):
-            files.remove(old)
+    for old in {*map(loop.private.joinpath, _SPENT), *loop.private.glob("unit-on-*")} - unread:
+        files.remove(old)
     for place in map(loop.folder.joinpath, _SIGNPOSTS if was_format_1 else ()):
         if loop.folder.exists() and not place.exists():
             files.write_atomic(place, _SIGNPOST)
@@ -309,8 +310,8 @@ def _move(old: Path, new: Path) -> None:
         files.remove(old)
 
 
-def bring_money(store: Store, loop: Loop | None = None) -> None:
-    """Take in format 1's ledger: all of it at first, and a loop's own part again at its upgrade."""
+def bring_money(store: Store) -> None:
+    """Take in format 1's ledger, again at each upgrade: a loop writes to it until its own."""
     if not (days := sorted((paths.state_dir() / "spent").glob("*.json"))):
         return
     with store.transaction():
@@ -318,8 +319,9 @@ def bring_money(store: Store, loop: Loop | None = None) -> None:
             try:
                 spent = _read(path, day_of(path.stem)).loops
                 with store.editing(day_of(path.stem)) as day:
-                    own = {key: spent[key] for key in spent if loop and key == loop.key}
-                    day.loops = spent | day.loops | own
+                    for key, old in spent.items():
+                        sums = (day.loops.get(key, old), old)
+                        day.loops[key] = max(sums, key=lambda each: (each.calls, each.usd))
             except Damaged:
                 # Read as empty, it would lift the caps.
                 _leave_unread(store, day_of(path.stem), path)

@@ -1,0 +1,10 @@
+BEGIN TRANSACTION;
+CREATE TABLE cache (name TEXT, key TEXT, body BLOB, UNIQUE (name, key));
+CREATE TABLE documents (name TEXT PRIMARY KEY, body BLOB, old_file BLOB);
+INSERT INTO "documents" VALUES('record/money/2026-12-27',CAST('{"loops":{"demo-b3b576df":{"usd":0.02,"tokens":200,"calls":2,"unknown_calls":0,"unpriced_tokens":0}}}' AS BLOB),NULL);
+CREATE TABLE log (line INTEGER PRIMARY KEY, iteration INT, segment INT, size INT, body BLOB);
+CREATE TABLE written (path BLOB PRIMARY KEY, mode INT, content BLOB);
+CREATE INDEX by_iteration ON log (iteration);
+CREATE INDEX by_segment ON log (segment, size);
+COMMIT;
+PRAGMA user_version = 2;
