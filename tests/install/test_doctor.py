@@ -11,9 +11,7 @@ from automaton.loops.lifecycle import create_loop
 from automaton.loops.loop_json import load_definition
 from automaton.loops.trust import approve
 from automaton.schedulers.schedule import SCHEDULERS, install_schedule
-from automaton.schedulers.schedule_record import schedule_file
-from automaton.store import database as store
-from automaton.store.local import Scheduled
+from automaton.store.local import SCHEDULE, Scheduled
 from tests.schedulers.standins import loaded, put_on_path
 
 USUAL = ["agent.command=touch agent-ran", "metric.command=cat value", "metric.exact=true"]
@@ -96,7 +94,7 @@ def test_a_scheduler_that_starts_nothing_is_found(project, monkeypatch):
 def test_a_silent_scheduler_and_a_lost_unit_and_command_are_each_found(project, home, monkeypatch):
     monkeypatch.setenv("AUTOMATON_LAUNCHER", str(home / "moved-away"))
     loop = make(project, scheduler="cron")
-    store.write(schedule_file(loop), Scheduled("cron", 3600, time.time() - 86400))
+    loop.store.write(SCHEDULE, Scheduled("cron", 3600, time.time() - 86400))
     (home / "crontab").write_text("")
     found = faults(loop)
     assert "no longer has its unit" in found["schedule"]

@@ -126,7 +126,7 @@ def test_a_bad_update_is_refused_and_a_release_that_breaks_later_is_left(install
     second, current = installer.release(), first.with_name("current")
 
     package = next(second.glob("lib/*/site-packages/automaton"))
-    damages = [package / "cli/verbs/log.py", package / "__init__.py", second / "pyvenv.cfg"]
+    damages = [package / "cli/verbs/history.py", package / "__init__.py", second / "pyvenv.cfg"]
     for damaged, text in zip(damages, ["(", "(", ""], strict=True):
         current.write_text(f"{second.name}\n")
         damaged.write_text(text)
