@@ -20,7 +20,8 @@ from automaton.schedulers.schedule import (
     mend_schedule,
     uninstall_schedule,
 )
-from automaton.schedulers.schedule_record import overdue, schedule_file, scheduled
+from automaton.schedulers.schedule_record import overdue, scheduled
+from automaton.store.local import SCHEDULE
 from tests.schedulers.standins import BARE_PATH, fail, loaded, put_on_path
 from tests.support import DECREMENT, Project
 
@@ -68,7 +69,7 @@ def test_a_scheduler_that_refuses_leaves_the_old_one_at_work(loop, home):
 
 def test_a_unit_is_removed_though_its_record_is_damaged(loop, home):
     install_schedule(loop, SCHEDULERS["launchd"], 3600)
-    schedule_file(loop).write_text("{")
+    loop.store.query("UPDATE documents SET body = ? WHERE name = ?", b"{", SCHEDULE.name)
     assert uninstall_schedule(loop)
     assert units(home) == []
 
@@ -119,7 +120,7 @@ def test_mending_keeps_the_path_and_writes_only_what_is_wrong(loop, home, monkey
     mend_schedule(loop)
     assert (stub.read_text(), units(home)) == (text, ["cron"])
 
-    files = [stub, schedule_file(loop), home / "crontab"]
+    files = [stub, loop.store_file, home / "crontab"]
     stamps = [file.stat().st_mtime_ns for file in files]
     mend_schedule(loop)
     assert [file.stat().st_mtime_ns for file in files] == stamps

@@ -151,7 +151,7 @@ def _install(
 
 
 def _holders(loop: Loop) -> list[Scheduler]:
-    names = {*loop.store.read(UNITS).schedulers, loop.store.read(SCHEDULE).scheduler}
+    names = {*loop.store.read(UNITS).schedulers, (scheduled(loop) or Scheduled()).scheduler}
     return [scheduler for scheduler in SCHEDULERS.values() if scheduler.name in names]
 
 

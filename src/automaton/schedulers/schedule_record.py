@@ -9,6 +9,7 @@ import sys
 import zlib
 from datetime import datetime, timedelta
 
+from automaton.store.database import Damaged
 from automaton.store.local import SCHEDULE, Scheduled
 from automaton.store.loop import Loop
 from automaton.system.text import duration
@@ -18,7 +19,11 @@ _LONGEST_TICK = 86400
 
 
 def scheduled(loop: Loop) -> Scheduled | None:
-    schedule = loop.store.read(SCHEDULE)
+    """A damaged record counts as none, so that the unit can still be removed or made again."""
+    try:
+        schedule = loop.store.read(SCHEDULE)
+    except Damaged:
+        return None
     return schedule if schedule.scheduler else None
 
 
