@@ -9,6 +9,7 @@ import pytest
 from automaton.iteration.admission import open_context
 from automaton.loops.definition import Definition
 from automaton.store.loop import Loop
+from automaton.store.repository import open_repository
 from automaton.system.sandbox.landlock import Landlock
 from automaton.system.scope import Scope
 from tests.support import require
@@ -37,4 +38,18 @@ def context_for(project, sandbox="none", **keys):
     loop = Loop("demo", project.path)
     loop.private.mkdir(parents=True, exist_ok=True)
     project.write({".automaton/.gitignore": "*\n"})
-    return open_context(loop, msgspec.convert(keys, Definition), Scope(loop.private), print)
+    context = open_context(loop, msgspec.convert(keys, Definition), Scope(loop.private), print)
+    context.repo.tip("main")
+    return context
+
+
+def committed(context, project, files):
+    """A new commit on the base, which the private repository has too."""
+    project.commit(files)
+    return context.repo.tip("main")
+
+
+def private_repository(project):
+    repo = open_repository(Loop("demo", project.path))
+    repo.tip("main")
+    return repo

@@ -11,25 +11,25 @@ import pytest
 
 from automaton import paths
 from automaton.errors import AutomatonError
-from automaton.system.git.repo import Repo
 from automaton.system.sandbox import choose_sandbox, landlock
 from automaton.system.sandbox.policy import Access, Policy
 from automaton.system.sandbox.seatbelt import Seatbelt
-from automaton.system.scope import Scope
-from automaton.system.workspace import Workspace
 from automaton.workspaces.preparing import prepare
-from automaton.workspaces.shell import Shell
-from tests.confinement import context_for, forbid_bubblewrap, use_sandbox
+from tests.confinement import context_for, forbid_bubblewrap
 from tests.support import ROOT, unavailable
 
 
 @pytest.fixture(params=["bubblewrap", "Landlock"])
-def shell(request, project, tmp_path):
-    sandbox, _ = choose_sandbox(use_sandbox(request.param))
-    assert sandbox.name == request.param
-    workspace = Workspace(Repo.containing(project.path), paths.cache_dir() / "workspace")
-    workspace.reset(project.git("rev-parse", "HEAD"))
-    return Shell(workspace, sandbox, Scope(tmp_path))
+def context(request, project, home, monkeypatch):
+    monkeypatch.setenv("KUBECONFIG", str(home / "moved"))
+    context = context_for(project, request.param)
+    assert context.sandbox.name == request.param
+    return context
+
+
+@pytest.fixture
+def shell(context):
+    return prepare(context, "slot", context.repo.tip("main"))
 
 
 def works(shell, command, **options):
@@ -74,8 +74,7 @@ def test_nothing_outside_the_workspace_can_be_written(shell, project, home):
     assert (mine.read_text(), project.checkout()) == ("private", before)
 
 
-def test_keys_and_state_cannot_be_read(shell, project, home, monkeypatch):
-    monkeypatch.setenv("KUBECONFIG", str(home / "moved"))
+def test_keys_and_state_cannot_be_read(context, project, home):
     (home / ".aws").symlink_to(plant(home / "dotfiles/aws/credentials").parent)
     private = [home / name for name in (".ssh/id", ".netrc", ".aws/credentials", "moved")]
     private += [project.folder() / "holdout.py", project.path / ".env", paths.state_dir() / "trust"]
@@ -83,6 +82,7 @@ def test_keys_and_state_cannot_be_read(shell, project, home, monkeypatch):
     (home / "link").symlink_to(home / ".ssh")
     names = " ".join(str(plant(path)) for path in private)
     public = plant(home / "data", "public")
+    shell = prepare(context, "slot", context.repo.tip("main"))
     assert output(shell, f"cat {names} {home}/link/id {public}") == "public"
 
 
@@ -155,7 +155,8 @@ def test_a_local_socket_is_closed_unless_its_folder_is_writable(shell, home):
 def test_lent_packages_are_read_only_but_their_caches_are_private(project, present):
     project.commit({".gitignore": "node_modules/\n", "package.json": "{}"})
     project.write({"node_modules/pkg/index.js": "kept", f"node_modules/{present}": ""})
-    shell, before = prepare(context_for(project, "bubblewrap"), "slot", "HEAD"), project.checkout()
+    shell = prepare(context_for(project, "bubblewrap"), "slot", project.git("rev-parse", "HEAD"))
+    before = project.checkout()
     assert works(shell, "mkdir -p node_modules/.vite && echo 1 > node_modules/.vite/new")
     assert not works(shell, "echo 1 > node_modules/pkg/index.js")
     assert output(shell, "cat node_modules/pkg/index.js") == "kept"

@@ -19,6 +19,7 @@ from automaton.store.records import Failure
 from automaton.system import files
 from automaton.system.git.running import split_paths
 from automaton.system.names import Names
+from automaton.system.sandbox.keystores import private_places
 from automaton.system.text import fingerprint
 from automaton.system.workspace import Workspace
 from automaton.workspaces.context import Context, writable_folders
@@ -58,7 +59,8 @@ def prepare(context: Context, slot: str, commit: str, head: str | None = None) -
         context.scope,
         network=settings.sandbox.network,
         writable=writable_folders(project.root, settings.sandbox),
-        hidden=context.hidden,
+        # A tick is long, and meanwhile the user may have made a `.env` or a link to a key store.
+        hidden=sorted({*(path.resolve() for path in context.hidden), *private_places(project)}),
         lent=lent,
         furnished=[*lent, *trained_on, *copy_ignored(settings.copy, workspace, lent)],
     )
