@@ -73,5 +73,6 @@ def everything_stored(project, home, but=()):
     folders = [project.path / ".automaton", *(home / name for name in _AUTOMATONS)]
     paths = (path for folder in folders for path in folder.rglob("*") if path not in but)
     objects = ["git", "cat-file", "--batch-all-objects", "--batch"]
-    history = subprocess.run(objects, cwd=project.path, capture_output=True, check=True).stdout
+    repositories = [project.path, *home.glob(".local/state/automaton/repositories/*.git")]
+    history = b"".join(subprocess.check_output(objects, cwd=place) for place in repositories)
     return history + b"\n".join(path.read_bytes() for path in paths if path.is_file())

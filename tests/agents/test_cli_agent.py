@@ -9,7 +9,7 @@ from automaton.agents.calls import session
 from automaton.iteration.agent_readiness import agent_notes, check_agent
 from automaton.loops.loop_json import load_definition
 from automaton.store.money import spent_today
-from automaton.store.state import STATE, load_state
+from automaton.store.state import TIMING, load_state
 from automaton.system import sandbox
 from automaton.system.sandbox.bubblewrap import Bubblewrap
 from tests.agents.support import (
@@ -40,8 +40,8 @@ def limit_event(**facts):
 
 
 def let_time_pass(loop):
-    with loop.store.editing(STATE) as state:
-        state.wait_until = time.time() - 1
+    with loop.store.editing(TIMING) as timing:
+        timing.wait_until = time.time() - 1
 
 
 @pytest.mark.parametrize(
@@ -66,7 +66,7 @@ def test_a_limit_in_a_file_an_answer_or_an_echoed_prompt_is_not_acted_on(project
     ends(loop, "landed")
     stand_in(f"cat\n{emit(read, answer(LIMIT, input_tokens=1))}exit 1")
     ends(loop, "failed", "agent")
-    assert load_state(loop).wait_until == 0
+    assert loop.store.read(TIMING).wait_until == 0
 
 
 def test_a_usage_limit_waits_for_its_reset_and_is_no_failure(project):
@@ -74,8 +74,8 @@ def test_a_usage_limit_waits_for_its_reset_and_is_no_failure(project):
     refusal = emit(limit_event(resetsAt=reset), result("You've hit your limit", is_error=True))
     loop = claude(project, refusal, limits__consecutive_failures=1)
     assert "You've hit your limit" in ends(loop, "skipped", "usage-limit")["detail"]
-    state = load_state(loop)
-    assert (state.wait_until, state.failures, state.status) == (reset, 0, "running")
+    state, timing = load_state(loop), loop.store.read(TIMING)
+    assert (timing.wait_until, state.failures, state.status) == (reset, 0, "running")
     stand_in(EDIT + emit(result()))
     ends(loop, "skipped", "usage-limit")
     assert spent_today(loop, time.time()).calls == 1
@@ -88,7 +88,7 @@ def test_paid_overage_waits_unless_the_user_opted_in(project):
     overage = emit(limit_event(resetsAt=reset, isUsingOverage=True))
     loop = claude(project, f"{overage}sleep 600")
     assert "agent.overage=true" in ends(loop, "skipped", "usage-limit")["detail"]
-    assert load_state(loop).wait_until == reset
+    assert loop.store.read(TIMING).wait_until == reset
     stand_in(f"{overage}sleep 0.5\n{EDIT}{emit(result())}")
     ends(make_loop(project, "paying", agent__name="claude", agent__overage=True), "landed")
 
@@ -99,13 +99,13 @@ def test_an_overloaded_provider_gets_a_growing_back_off_and_halts_nothing(projec
     for minutes in (1, 2, 4, 8):
         before = time.time()
         ends(loop, "skipped", "overloaded")
-        assert before <= load_state(loop).wait_until - minutes * 60 <= time.time()
+        assert before <= loop.store.read(TIMING).wait_until - minutes * 60 <= time.time()
         let_time_pass(loop)
     stand_in(EDIT + emit(result()))
     ends(loop, "landed")
     stand_in(emit(refusal))
     ends(loop, "skipped", "overloaded")
-    assert load_state(loop).wait_until <= time.time() + 60
+    assert loop.store.read(TIMING).wait_until <= time.time() + 60
 
 
 def test_a_key_is_announced_passed_only_if_named_and_never_stored(project, home, monkeypatch):

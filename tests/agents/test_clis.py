@@ -7,7 +7,7 @@ import pytest
 
 from automaton.store.loop import Loop
 from automaton.store.money import spent_today
-from automaton.store.state import load_state
+from automaton.store.state import TIMING, load_state
 from tests.agents.model_server import KEY, Hang, ModelServer, Refuse, Run, Say, Tool, Write
 from tests.agents.support import everything_stored, files_in, make_loop, stand_in
 
@@ -112,7 +112,10 @@ def test_claudes_subscription_waits_for_its_reset(project, home, overage):
         record = server.tick(project)
     assert f"Bearer {KEY}" in server.requests[0].headers.values()
     assert (record["outcome"], record["reason"]) == ("skipped", "usage-limit"), record
-    assert (load_state(loop).wait_until, "overage=true" in record["detail"]) == (reset, overage)
+    assert (loop.store.read(TIMING).wait_until, "overage=true" in record["detail"]) == (
+        reset,
+        overage,
+    )
 
 
 def test_codexs_subscription_waits_for_its_reset(project):
@@ -122,7 +125,7 @@ def test_codexs_subscription_waits_for_its_reset(project):
         loop = make_loop(project, **server.settings)
         record = server.tick(project)
     assert record["reason"] == "usage-limit", record
-    assert reset <= load_state(loop).wait_until < reset + 60
+    assert reset <= loop.store.read(TIMING).wait_until < reset + 60
 
 
 @pytest.mark.slow

@@ -7,7 +7,7 @@ import pytest
 
 from automaton.agents.calls import session as transcript
 from automaton.store.money import spent_today
-from automaton.store.state import load_state
+from automaton.store.state import JOURNAL, TIMING, load_state
 from tests.agents.support import ends, everything_stored, make_loop
 from tests.support import DECREMENT, processes_with, require, wait_for
 
@@ -21,7 +21,7 @@ def test_its_output_is_in_the_log_while_it_works_and_a_killed_tick_still_counts(
     with project.start("--tick", "demo") as tick:
         try:
             wait_for(lambda: log.exists() and {"out", "err"} <= set(log.read_text().split()))
-            wait_for(lambda: getattr(load_state(loop).in_flight.cost, "usd", None))
+            wait_for(lambda: getattr(loop.store.read(JOURNAL).in_flight.cost, "usd", None))
         finally:
             tick.kill()
     spent = spent_today(loop, time.time())
@@ -112,7 +112,7 @@ def test_a_loop_over_budget_runs_no_gate(project):
 def test_exit_75_asks_for_a_back_off(project):
     loop = make_loop(project, agent__command="echo busy; exit 75")
     assert "busy" in ends(loop, "skipped", "overloaded")["detail"]
-    assert load_state(loop).wait_until > time.time()
+    assert loop.store.read(TIMING).wait_until > time.time()
 
 
 def test_a_key_under_any_name_is_kept_out_of_logs_and_commits(project, home, monkeypatch):

@@ -8,7 +8,6 @@ from automaton.errors import AutomatonError
 from automaton.iteration.facts import recollect
 from automaton.loops.definition import Definition, Guard, Holdout, Metric
 from automaton.store import notes
-from automaton.store import notes as lessons
 from automaton.store.loop import Loop
 from automaton.store.records import Candidate, Failure, Iteration, Verdict
 from automaton.store.tasks import TEXT_LIMIT, Task
@@ -102,9 +101,9 @@ def test_remarks_are_found_however_they_are_dressed_but_not_in_an_echo():
 
 def test_lessons_are_few_short_and_kept_once(loop):
     for text in [*map(str, range(30)), "15", " ", HUGE]:
-        lessons.add_lesson(loop, text)
-    kept = lessons.lessons(loop)
-    assert (len(kept), kept[-2], len(kept[-1])) == (lessons.KEPT, "15", lessons.WIDTH)
+        notes.add_lesson(loop, text)
+    kept = notes.lessons(loop)
+    assert (len(kept), kept[-2], len(kept[-1])) == (notes.KEPT_LESSONS, "15", notes.LESSON_WIDTH)
     assert kept.count("15") == 1
 
 

@@ -7,7 +7,6 @@ import subprocess
 import sys
 
 import pytest
-from automaton.loops.variables import variables_file
 
 from automaton.agents.cli.startup import find_program
 from automaton.iteration.agent_readiness import check_agent
@@ -41,7 +40,7 @@ def test_named_variables_reach_a_scheduled_tick_through_no_stub_or_unit(project,
         project.run(*SCHEDULE, env=server.variables)
         assert fire(server, loop, home).outcome == "landed"
     assert KEY in server.requests[0].headers.values()
-    kept = variables_file(loop)
+    kept = loop.store_file
     assert kept.stat().st_mode & 0o077 == 0
     shown = [project.run(*SCHEDULE, "--print").stdout, (home / "crontab").read_text()]
     shown += [project.run("--report", "demo", "--format", "markdown").stdout]
@@ -49,7 +48,7 @@ def test_named_variables_reach_a_scheduled_tick_through_no_stub_or_unit(project,
         KEY.encode() not in everything_stored(project, home, but=[kept]) + "".join(shown).encode()
     )
     project.run("--uninstall-schedule", "demo")
-    assert not kept.exists()
+    assert KEY.encode() not in everything_stored(project, home)
 
 
 def test_logged_in_at_the_terminal_and_out_when_scheduled(project, home):
@@ -70,8 +69,9 @@ def test_logged_in_at_the_terminal_and_out_when_scheduled(project, home):
 @pytest.mark.slow
 def test_the_check_tells_a_login_from_none_and_calls_no_model(agent, project, home):
     check = (
-        "from tests.agents.support import *; from automaton.agents.readiness import check_agent;"
-        f"from automaton.loops.loop import Loop; loop = Loop('demo', Path({str(project.path)!r}));"
+        "from tests.agents.support import *;"
+        "from automaton.iteration.agent_readiness import check_agent;"
+        f"from automaton.store.loop import Loop; loop = Loop('demo', Path({str(project.path)!r}));"
         "print(check_agent(context_of(loop)))"
     )
 

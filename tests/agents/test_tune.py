@@ -1,4 +1,3 @@
-import json
 import subprocess
 import sys
 import time
@@ -6,10 +5,12 @@ import time
 import pytest
 import yaml
 
+from automaton.agents.tune import _STUDY
 from automaton.agents.tuning import formats
 from automaton.agents.tuning.space import found_in, knob_of, settings_files
 from automaton.agents.tuning.study import Study, Trial
 from automaton.loops.definition import Parameter
+from automaton.store.loop import Loop
 from tests.support import Project
 
 LAYOUTS = {
@@ -146,4 +147,4 @@ def test_it_improves_a_real_model_through_scheduled_ticks(tmp_path):
     tuned = project.landed("params.toml") + "\n"
     gamma = formats.values("params.toml", tuned)["svc.gamma"]
     assert tuned == PARAMS.replace("0.02", str(gamma))
-    assert len(json.loads((project.folder() / "study.json").read_text())["trials"]) == 5
+    assert len(Loop("demo", project.path).store.read(_STUDY).trials) == 5

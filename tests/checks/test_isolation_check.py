@@ -9,9 +9,9 @@ from automaton.checks.baseline.establishing import establish
 from automaton.checks.baseline.isolation_check import check_isolation
 from automaton.checks.sealing.rules import Seals
 from automaton.measure.gates.running import run_gates
-from automaton.store.records import Failure, Rejection
+from automaton.store.records import Failure
 from automaton.workspaces.preparing import CANDIDATE_SLOT, prepare
-from tests.confinement import context_for, use_sandbox
+from tests.confinement import committed, context_for, use_sandbox
 from tests.support import Project, require
 
 LIBRARY = {
@@ -54,16 +54,8 @@ def look(project, sandbox="none", **keys):
 
 
 def passes(context, project, files):
-    try:
-        return bool(
-            run_gates(
-                context.definition,
-                context.log,
-                prepare(context, CANDIDATE_SLOT, project.commit(files)),
-            )
-        )
-    except Rejection:
-        return False
+    shell = prepare(context, CANDIDATE_SLOT, committed(context, project, files))
+    return not run_gates(context.definition, context.log, shell).failure
 
 
 @pytest.mark.parametrize("sandbox", ["bubblewrap", "Landlock", "none"])

@@ -2,8 +2,7 @@ import pytest
 
 from automaton.checks.sealing.rules import Seals
 from automaton.loops.definition import Definition, Metric
-from automaton.store.records import Rejection
-from automaton.system.git.repo import Repo
+from tests.confinement import private_repository
 from tests.support import Project
 
 pytestmark = pytest.mark.quick
@@ -40,20 +39,16 @@ def seals_of(project, **values):
         setup=["python tools/build.py"],
         **values,
     )
-    return Seals.of(definition, Repo.containing(project.path), project.git("rev-parse", "HEAD"))
+    return Seals.of(definition, private_repository(project), project.git("rev-parse", "HEAD"))
 
 
 def verdicts(project, files, **values):
     """For each file, the reason for which that change alone is rejected."""
     seals, reasons = seals_of(project, **values), {}
-    project.commit(files)
-    for change in Repo.containing(project.path).changes("HEAD~", "HEAD"):
-        try:
-            seals.check([change])
-            reasons[change.path] = None
-        except Rejection as rejection:
-            assert change.path in str(rejection)
-            reasons[change.path] = rejection.verdict.reason
+    before, after = project.git("rev-parse", "HEAD"), project.commit(files)
+    for change in private_repository(project).changes(before, after):
+        reasons[change.path], detail = seals.breach([change]) or (None, None)
+        assert not detail or change.path in detail
     return reasons
 
 

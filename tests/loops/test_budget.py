@@ -4,13 +4,12 @@ from pathlib import Path
 
 import pytest
 
-from automaton import paths
 from automaton.errors import AutomatonError
 from automaton.loops.budget import Booking, require_budget
 from automaton.loops.config import save_setting
 from automaton.loops.definition import AgentSettings, Definition, Limits
 from automaton.store.loop import Loop
-from automaton.store.money import Spent, spent_today
+from automaton.store.money import Spent, day_of, ledger, spent_today
 from automaton.store.records import Cost, Skip
 
 pytestmark = pytest.mark.quick
@@ -87,6 +86,6 @@ def test_threads_cannot_pass_a_cap_together():
 
 def test_a_damaged_ledger_lifts_no_cap():
     book(Cost(5, 1))
-    next((paths.state_dir() / "spent").glob("*.json")).write_text("{")
+    ledger().query("UPDATE documents SET body = ? WHERE name = ?", b"{", day_of(NOON).name)
     with pytest.raises(AutomatonError, match="damaged"):
         book(Cost())

@@ -5,7 +5,7 @@ import pytest
 
 from automaton.loops.definition import Definition, Limits, Schedule
 from automaton.loops.due import due_at
-from automaton.store.state import State
+from automaton.store.state import Timing
 
 pytestmark = pytest.mark.quick
 NOW = 1_800_000_000
@@ -16,12 +16,12 @@ def every(interval, window=None, **limits):
 
 
 def worked(definition, firings):
-    state = State()
+    timing = Timing()
     for now in firings:
-        if due_at(definition, state, now, "scheduled") <= now:
-            state.last_scheduled = now
-            state.recent_starts.append(now + 2)
-    return len(state.recent_starts)
+        if due_at(definition, timing, 0, now, "scheduled") <= now:
+            timing.last_scheduled = now
+            timing.recent_starts.append(now + 2)
+    return len(timing.recent_starts)
 
 
 @pytest.mark.parametrize("interval", [60, 900, 3600])
@@ -34,20 +34,20 @@ def test_an_interval_that_cron_cannot_say_is_kept():
 
 
 def test_the_gap_and_the_hourly_cap_bind_a_failure_but_the_interval_does_not():
-    state = State(last_scheduled=NOW - 1, recent_starts=[NOW - 100])
-    assert due_at(every(3600), state, NOW, "failure") == NOW + 800
-    state = State(recent_starts=[NOW - 400, NOW - 300, NOW - 200, NOW - 100])
-    assert due_at(every(3600, min_gap_seconds=0), state, NOW, "failure") == NOW + 3200
+    timing = Timing(last_scheduled=NOW - 1, recent_starts=[NOW - 100])
+    assert due_at(every(3600), timing, 0, NOW, "failure") == NOW + 800
+    timing = Timing(recent_starts=[NOW - 400, NOW - 300, NOW - 200, NOW - 100])
+    assert due_at(every(3600, min_gap_seconds=0), timing, 0, NOW, "failure") == NOW + 3200
 
 
 def test_a_clock_that_was_set_back_blocks_nothing():
-    state = State(last_scheduled=NOW + 10**6, recent_starts=[NOW + 10**6])
-    assert due_at(every(3600), state, NOW, "scheduled") == NOW
+    timing = Timing(last_scheduled=NOW + 10**6, recent_starts=[NOW + 10**6])
+    assert due_at(every(3600), timing, 0, NOW, "scheduled") == NOW
 
 
 def test_a_stalled_loop_backs_off_up_to_a_day():
     waits = [
-        due_at(every(3600), State(stall=stall, recent_starts=[NOW]), NOW, "scheduled") - NOW + 30
+        due_at(every(3600), Timing(recent_starts=[NOW]), stall, NOW, "scheduled") - NOW + 30
         for stall in (9, 10, 11, 500)
     ]
     assert waits == [900, 7200, 14400, 86400]
@@ -74,5 +74,5 @@ def central_europe():
 )
 def test_a_window_is_in_local_time_also_when_the_clocks_change(central_europe, window, now, due):
     start = datetime.fromisoformat(now).timestamp()
-    moment = due_at(every(60, window), State(), start, "scheduled")
+    moment = due_at(every(60, window), Timing(), 0, start, "scheduled")
     assert datetime.fromtimestamp(moment) == datetime.fromisoformat(due)

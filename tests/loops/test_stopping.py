@@ -33,14 +33,14 @@ def test_no_iteration_starts_that_would_likely_overspend(usd, reason):
 
 def test_a_usage_limit_is_waited_out_if_the_time_allows():
     run = a_run(Budget(seconds=3600), seconds=600)
-    assert after(run, LIMITED, State(wait_until=2000), now=1000) is None
-    assert rest(run, LIMITED, State(wait_until=2000), idle=0, now=1000) == 1000
-    assert after(run, LIMITED, State(wait_until=5000), now=1000).reason == "time"
+    assert after(run, LIMITED, State(), wait=1000) is None
+    assert rest(run, LIMITED, wait=1000, idle=0) == 1000
+    assert after(run, LIMITED, State(), wait=4000).reason == "time"
 
 
 def test_an_agent_without_ideas_is_called_ever_less_often():
     run, record = a_run(Budget(seconds=10**5)), Iteration(outcome="no-change")
-    assert [rest(run, record, State(), idle, 0) for idle in (2, 3, 6, 99)] == [0, 2, 16, 900]
+    assert [rest(run, record, 0, idle) for idle in (2, 3, 6, 99)] == [0, 2, 16, 900]
 
 
 def test_the_loop_s_own_limit_on_iterations_is_not_called_money():

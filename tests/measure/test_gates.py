@@ -1,9 +1,10 @@
+import re
+
 import pytest
 
-from automaton.measure.gates.running import GateFailed, run_gates
-from automaton.store.records import Rejection
+from automaton.measure.gates.running import run_gates
 from automaton.workspaces.preparing import BASELINE_SLOT, CANDIDATE_SLOT, prepare
-from tests.confinement import context_for
+from tests.confinement import committed, context_for
 
 PYTEST = '"$AUTOMATON_PYTHON" -m pytest -q'
 TWO = {"test_a.py": "import lib\ndef test_a(): pass\n", "test_b.py": "def test_b(): pass\n"}
@@ -14,16 +15,21 @@ XML = '<testsuite><testcase name="a"/><testcase name="a"/></testsuite>'
 class Judge:
     def __init__(self, project, files, *gates):
         self.project, self.context = project, context_for(project, gates=list(gates))
-        self.shell = prepare(self.context, BASELINE_SLOT, project.commit({"lib.py": ""} | files))
-        self.before = run_gates(self.context.definition, self.context.log, self.shell)
+        run = self.run({"lib.py": ""} | files, slot=BASELINE_SLOT)
+        assert not run.failure
+        self.before = run.report
+
+    def run(self, files, before=None, slot=CANDIDATE_SLOT):
+        shell = prepare(self.context, slot, committed(self.context, self.project, files))
+        return run_gates(self.context.definition, self.context.log, shell, before)
 
     def accepts(self, files):
-        shell = prepare(self.context, CANDIDATE_SLOT, self.project.commit(files))
-        return run_gates(self.context.definition, self.context.log, shell, self.before)
+        run = self.run(files, self.before)
+        assert not run.failure
+        return run.report
 
     def rejects(self, files, words):
-        with pytest.raises(Rejection, match=words):
-            self.accepts(files)
+        assert re.search(words, self.run(files, self.before).failure)
 
 
 @pytest.mark.parametrize(
@@ -88,15 +94,12 @@ def test_a_repair_has_to_make_the_failing_test_pass(project):
     context = context_for(project, gates=[PYTEST])
 
     def run(source, before=None):
-        commit = project.commit(
-            {"lib.py": source, "test_a.py": "import lib\ndef test_a(): lib.f()"}
-        )
-        return run_gates(
-            context.definition, context.log, prepare(context, CANDIDATE_SLOT, commit), before
-        )
+        files = {"lib.py": source, "test_a.py": "import lib\ndef test_a(): lib.f()"}
+        shell = prepare(context, CANDIDATE_SLOT, committed(context, project, files))
+        return run_gates(context.definition, context.log, shell, before)
 
-    with pytest.raises(GateFailed) as broken:
-        run("")
-    with pytest.raises(Rejection, match="now skipped"):
-        run("from pytest import skip as f", broken.value.standard)
-    assert run("def f(): pass", broken.value.standard).tests.passed == 1
+    broken = run("")
+    assert broken.failure
+    assert "now skipped" in run("from pytest import skip as f", broken.report).failure
+    mended = run("def f(): pass", broken.report)
+    assert (mended.failure, mended.report.tests.passed) == (None, 1)

@@ -4,9 +4,7 @@ from itertools import cycle, repeat
 
 import pytest
 
-from automaton.checks.check import Evidence
-from automaton.checks.review import decide
-from automaton.loops.definition import Definition, Holdout, Land, Metric
+from automaton.loops.definition import Metric
 from automaton.measure import clocks
 from automaton.measure.calibration import Calibration
 from automaton.measure.metric import Run
@@ -20,7 +18,6 @@ from automaton.measure.sequential import (
     settle,
 )
 from automaton.measure.t_test import critical
-from automaton.store.records import Comparison
 
 pytestmark = pytest.mark.quick
 
@@ -151,36 +148,6 @@ def test_cpu_time_must_not_be_traded_for_waiting():
 def test_a_gap_in_time_is_a_sleep():
     vigil = Vigil(iter([0, 0.1, 0.2, 900, 900.1]).__next__)
     assert [vigil.slept() for _ in range(4)] == [False, False, True, True]
-
-
-MERGE = {"land": Land(mode="merge")}
-LARGE = {"trend": "better", "comparison": Comparison(10, 5, 0.5)}
-
-
-@pytest.mark.parametrize(
-    ("settings", "evidence", "expected"),
-    [
-        ({}, LARGE, "landed None"),
-        (MERGE, LARGE, "held suspicious"),
-        (MERGE | {"holdout": Holdout(command="true")}, LARGE, "landed None"),
-        (MERGE | {"metric": Metric(exact=True)}, LARGE, "landed None"),
-        ({}, LARGE | {"clocks": "contradicts"}, "held suspicious"),
-        ({}, LARGE | {"clocks": "slower"}, "rejected no-gain"),
-        ({}, LARGE | {"holdout": "same"}, "rejected holdout"),
-        ({}, LARGE | {"holdout": "open"}, "held inconclusive"),
-        ({}, LARGE | {"undecided": ["the guard size"]}, "held inconclusive"),
-        ({}, {"trend": "open"}, "held inconclusive"),
-        ({}, {"trend": "same"}, "rejected no-gain"),
-        ({}, {"purpose": "user", "trend": "same", "holdout": "same"}, "landed None"),
-        ({}, {"purpose": "user", "trend": "worse"}, "rejected no-gain"),
-        ({}, {"purpose": "user", "trend": "open"}, "held inconclusive"),
-        ({}, {"purpose": "healer", "trend": "same"}, "held review"),
-        ({}, {"purpose": "healer", "trend": "same", "proven": True}, "landed None"),
-    ],
-)
-def test_verdicts(settings, evidence, expected):
-    verdict = decide(Definition(name="x", **settings), Evidence(**{"purpose": "metric"} | evidence))
-    assert f"{verdict.outcome} {verdict.reason}" == expected
 
 
 def test_calibration_promises_what_the_test_delivers():

@@ -24,7 +24,7 @@ def test_sleep_is_held_off_for_the_block_only(home):
 
 def test_a_killed_tick_lets_the_machine_sleep_again(home):
     program = inhibitor(home, 'shift 3; "$@"; exit')
-    script = "from automaton.system.awake import awake\nwith awake(): input()"
+    script = "from automaton.system.scope import awake\nwith awake(): input()"
     with subprocess.Popen([sys.executable, "-c", script], stdin=subprocess.PIPE) as tick:
         wait_for(lambda: processes_with(program))
         tick.kill()

@@ -1,13 +1,12 @@
 import os
 import random
 import shutil
-import time
 
 import pytest
-from automaton.system.survey import Survey
 
-from automaton.system.git.repo import Listing, Repo
+from automaton.system.git.repo import Listing
 from automaton.system.workspace import Workspace
+from tests.confinement import private_repository
 
 FOLDERS = ["a", "a/b", "a/b/c", "a/d", "e", "e/f [1]*", "g"]
 FILES = {f"{folder}/{name}": folder for folder in FOLDERS for name in ("one", "two")}
@@ -25,32 +24,17 @@ def content(tree):
     return found
 
 
-def settled(workspace):
-    return Survey(workspace.tree, workspace.folder / "survey.json").settled()
-
-
-def settle(workspace, commit):
-    """Reset until the clock has moved on, so that the folders count as unchanged."""
-    for _ in range(2):
-        time.sleep(0.012)
-        workspace.reset(commit)
-
-
 @pytest.fixture
 def workspace(project, tmp_path):
     project.commit(FILES)
-    workspace = Workspace(Repo.containing(project.path), tmp_path.resolve() / "workspace")
-    workspace.reset(project.git("rev-parse", "HEAD"))
-    settle(workspace, project.git("rev-parse", "HEAD"))
+    workspace = Workspace(private_repository(project), tmp_path.resolve() / "workspace")
+    workspace.reset(workspace.repo.tip("main"))
     return workspace
 
 
-def test_only_folders_that_changed_are_searched(workspace):
-    assert set(settled(workspace)) >= {"a", "e", "g"}
+def test_a_file_deep_in_a_tracked_folder_is_found(workspace):
     (workspace.tree / "a/b/planted").touch()
 
-    assert set(settled(workspace)) >= {"a/b/c", "a/d", "e", "g"}
-    assert not {"a", "a/b"} & set(settled(workspace))
     for _ in range(2):
         assert workspace.untracked() == workspace.edited() == ["a/b/planted"]
 
@@ -66,19 +50,11 @@ def test_setting_a_folders_times_back_hides_nothing(workspace):
 
 def test_a_folder_that_differs_only_in_case_is_found(project, workspace):
     project.git("config", "core.ignorecase", "true")
-    workspace = Workspace(Repo.containing(project.path), workspace.folder)
+    workspace = Workspace(private_repository(project), workspace.folder)
     (workspace.tree / "G").mkdir(exist_ok=True)
     (workspace.tree / "G/planted").touch()
 
     assert [path.lower() for path in workspace.edited()] == ["g/planted"]
-
-
-@pytest.mark.parametrize("record", ["", "[]", '{"a": 1}', '{"a": "1 2", "zz/y": null}'])
-def test_a_damaged_record_costs_only_a_whole_search(workspace, record):
-    (workspace.tree / "a/d/planted").touch()
-    (workspace.folder / "survey.json").write_text(record)
-
-    assert workspace.untracked() == ["a/d/planted"]
 
 
 def test_a_lost_index_leaves_nothing_of_the_commit_before(project, workspace):
@@ -86,7 +62,7 @@ def test_a_lost_index_leaves_nothing_of_the_commit_before(project, workspace):
     project.git("commit", "-qm", "Drop a file")
     (workspace.folder / "index").unlink()
 
-    workspace.reset(project.git("rev-parse", "HEAD"))
+    workspace.reset(workspace.repo.tip("main"))
 
     assert content(workspace.tree) == content(project.path)
 
@@ -95,9 +71,8 @@ def test_a_removed_submodule_leaves_no_files(project, workspace):
     head = project.git("rev-parse", "HEAD")
     project.git("update-index", "--add", "--cacheinfo", f"160000,{head},a/d/module")
     project.git("commit", "-qm", "Add a submodule")
-    workspace.reset(project.git("rev-parse", "HEAD"))
+    workspace.reset(workspace.repo.tip("main"))
     (workspace.tree / "a/d/module/code.py").touch()
-    settle(workspace, project.git("rev-parse", "HEAD"))
 
     workspace.reset(head)
 
@@ -107,7 +82,7 @@ def test_a_removed_submodule_leaves_no_files(project, workspace):
 def test_matches_follow_the_paths_of_the_commit(project, workspace):
     assert workspace.tracked_like(["test_*.py"]) == []
     project.commit({"g/test_new.py": ""})
-    workspace.reset(project.git("rev-parse", "HEAD"))
+    workspace.reset(workspace.repo.tip("main"))
 
     assert workspace.tracked_like(["test_*.py"]) == ["g/test_new.py"]
 
@@ -144,24 +119,21 @@ def test_whatever_was_done_to_it_a_reset_gives_the_commit(project, workspace, se
     for gone, new in (("a/b/c", "h/i/one"), ("e", "a/b/c"), ("a/d/one", "g/one")):
         project.git("rm", "-rq", gone)
         project.commit({new: "another"})
-        commits[project.git("rev-parse", "HEAD")] = content(project.path)
-    skipped = 0
+        commits[workspace.repo.tip("main")] = content(project.path)
     for _ in range(20):
         for _ in range(chance.randrange(3)):
             meddle(workspace.tree, chance)
-            skipped += len(settled(workspace))
             whole = workspace.git("ls-files", "-zo", "--directory").out.split("\0")[:-1]
             assert workspace.untracked() == [path.rstrip("/") for path in whole]
         commit = chance.choice(list(commits))
         for _ in range(chance.randint(1, 2)):
             workspace.reset(commit)
             assert content(workspace.tree) == commits[commit]
-    assert skipped
 
 
 def test_a_listing_knows_files_from_folders(project):
     project.commit(FILES)
-    repo, head = Repo.containing(project.path), project.git("rev-parse", "HEAD")
+    repo, head = private_repository(project), project.git("rev-parse", "HEAD")
     asked = [*FILES, *FOLDERS, "", "a/", "a//one", "a/one/x", "./a/one", "../a/one", "z/one"]
 
     assert [path for path in asked if path in Listing(repo, head)] == list(FILES)

@@ -3,15 +3,16 @@ import sys
 
 import pytest
 
-from automaton.loops import templates as discovery
-from automaton.system.git.repo import Repo
+from automaton.languages import find_test_command
+from automaton.loops.templates import files_to_copy, source_of
+from automaton.system.git.project import Project
 
 NPM_DEFAULT = '{"scripts": {"test": "echo \\"Error: no test specified\\" && exit 1"}}'
 
 
 def found(project, files):
     project.commit(files)
-    return discovery.test_command(Repo.containing(project.path), "HEAD")
+    return find_test_command(source_of(Project.containing(project.path), "HEAD"))
 
 
 @pytest.mark.quick
@@ -54,4 +55,4 @@ def test_the_pytest_command_works_where_nothing_is_installed(project, source, te
 def test_ignored_source_is_suggested_for_copying_and_litter_is_not(project):
     project.commit({"lib/a.py": "", ".gitignore": "_version.py\n*.pyc\n*.key\n"})
     project.write({"lib/_version.py": "", "lib/a.pyc": "", "lib/own.key": ""})
-    assert discovery.files_to_copy(Repo.containing(project.path), "HEAD") == ["/lib/_version.py"]
+    assert files_to_copy(Project.containing(project.path), "HEAD") == ["/lib/_version.py"]

@@ -1,11 +1,13 @@
 import pytest
 
-from automaton.checks import duplicates
-from automaton.checks.size import check_size, screen
-from automaton.store.records import Rejection
+from automaton.checks import duplicates, size
+from automaton.checks.check import Baseline, Brief, Evidence
+from automaton.store.refusals import ban, remember
+from automaton.store.tasks import Task
 from automaton.system.secrets import redact
 from automaton.workspaces.preparing import prepare
-from tests.confinement import context_for
+from tests.agents.support import everything_stored
+from tests.confinement import committed, context_for
 
 pytestmark = pytest.mark.quick
 
@@ -22,15 +24,23 @@ def objections(project, files, links=None, **keys):
         (workspace.tree / name).write_bytes(content.encode() if type(content) is str else content)
     for name, target in (links or {}).items():
         (workspace.tree / name).symlink_to(target)
-    found = {name: screen(context, workspace, head, name) for name in files | (links or {})}
-    return {name: why.verdict.reason for name, why in found.items() if why}
+    limits = context.definition.limits
+    found = {name: size.screen(workspace, head, name, limits) for name in files | (links or {})}
+    return {name: why.reason for name, why in found.items() if why}
 
 
-def patch_of(project, files):
-    before = project.git("rev-parse", "HEAD")
-    patch = context_for(project).repo.patch(before, project.commit(files))
+def change(context, project, files):
+    """The baseline, and a commit on it that is on no branch."""
+    before = context.repo.tip("main")
+    after = committed(context, project, files)
     project.git("reset", "-q", "--hard", before)
-    return patch
+    return before, after
+
+
+def complaint(check, context, project, files, task=None):
+    before, after = change(context, project, files)
+    brief = Brief(1, Baseline(before), None, task and Task(id=task, text="A task", source="user"))
+    return check(context, brief, Evidence(after)).detail
 
 
 def test_keys_and_tokens_are_found_however_they_are_saved(project, monkeypatch):
@@ -67,35 +77,38 @@ def test_a_link_may_not_lead_out(project):
 
 def test_a_change_as_a_whole_is_bounded(project):
     context = context_for(project, limits={"diff_lines": 30, "file_bytes": 100})
-    check_size(context, patch_of(project, {"a": "x\n" * 30}))
-    for files, words in (
-        ({"a": "++i\n" * 31}, "31 lines"),
-        ({f"{n}": "" for n in range(31)}, "31 lines"),
-        ({f"{n}": "\0" * 99 for n in range(11)}, "1,089 bytes"),
-    ):
-        with pytest.raises(Rejection, match=words):
-            check_size(context, patch_of(project, files))
+    assert not complaint(size.check, context, project, {"a": "x\n" * 30})
+    for files in ({"a": "++i\n" * 31}, {f"{n}": "" for n in range(31)}):
+        assert "31 lines" in complaint(size.check, context, project, files)
+    head, names = context.repo.tip("main"), [f"{n}" for n in range(11)]
+    workspace = prepare(context, "agent", head).workspace
+    for name in names:
+        (workspace.tree / name).write_text("\0" * 99)
+    _, objection = size.screened_tree(workspace, head, names, context.definition.limits)
+    assert "1,089 bytes" in objection.detail
 
 
 def test_a_rejected_edit_is_known_again_on_other_lines_but_not_for_another_task(project):
     text = "a\nb\nc\nd\ne\nf\ng\n"
     project.commit({"notes": text})
     context = context_for(project)
-    duplicates.remember(context, patch_of(project, {"notes": text + "new\n"}), None, "was rejected")
+    patch = context.repo.patch(*change(context, project, {"notes": text + "new\n"}))
+    circumstances = duplicates.circumstances(context.digest, Brief(1, None, None, None))
+    remember(context.loop, patch, circumstances, "was rejected")
     project.commit({"notes": "top\n" + text})
-    again = patch_of(project, {"notes": f"top\n{text}new\n"})
-    with pytest.raises(Rejection, match="This change was rejected"):
-        duplicates.check_duplicate(context, again, None)
-    duplicates.check_duplicate(context, again, 1)
-    duplicates.check_duplicate(context, patch_of(project, {"notes": f"top\n{text} new\n"}), None)
+    again = {"notes": f"top\n{text}new\n"}
+    assert "This change was rejected" in complaint(duplicates.check, context, project, again)
+    assert not complaint(duplicates.check, context, project, again, task=1)
+    assert not complaint(duplicates.check, context, project, {"notes": f"top\n{text} new\n"})
 
 
 def test_a_ban_holds_whatever_test_comes_along(project):
     context = context_for(project)
-    duplicates.ban(context.loop, patch_of(project, {"value": "9", "test_a.py": "a"}), "did harm")
-    with pytest.raises(Rejection, match="did harm"):
-        duplicates.check_duplicate(context, patch_of(project, {"value": "9", "test_b.py": "b"}), 1)
-    duplicates.check_duplicate(context, patch_of(project, {"value": "8", "test_a.py": "a"}), 1)
+    patch = context.repo.patch(*change(context, project, {"value": "9", "test_a.py": "a"}))
+    ban(context.loop, patch, "did harm")
+    same, other = {"value": "9", "test_b.py": "b"}, {"value": "8", "test_a.py": "a"}
+    assert "did harm" in complaint(duplicates.check, context, project, same, task=1)
+    assert not complaint(duplicates.check, context, project, other, task=1)
 
 
 def test_a_secret_is_never_stored(project, home):
@@ -103,6 +116,9 @@ def test_a_secret_is_never_stored(project, home):
     project.loop(f"echo 9 > value; cp {home}/token leak.txt", sandbox__mode="off")
     assert "leak.txt" in project.ends("rejected", "secret")["detail"]
     assert TOKEN not in project.git("log", "--all", "-p")
+    assert TOKEN.encode() not in everything_stored(
+        project, home, but=[*home.glob(".cache/**/leak.txt")]
+    )
 
 
 def test_a_duplicate_costs_no_measurement(project, home):
