@@ -12,20 +12,21 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from automaton.checks.check import Evidence
-from automaton.checks.review import decide
-from automaton.loops.definition import Definition, Metric
+from automaton.checks.metric import rule_on
+from automaton.loops.definition import Metric
+from automaton.measure.comparing import Measured
 from automaton.measure.sequential import Rule, estimate, settle
 from automaton.search.ranking import ends_the_finals, merit
 from automaton.search.successive_halving import first_pairs, run_heats
 
-DEFINITION = Definition(name="simulated", metric=Metric(command="simulated"))
+METRIC = Metric(command="simulated")
 
 
 def iteration(
     gains: Sequence[float], noise: float, chance: random.Random
 ) -> tuple[int | None, int]:
     """The index of the candidate that lands, if one does, and the pairs that it took."""
-    metric, taken = DEFINITION.metric, 0
+    metric, taken = METRIC, 0
 
     def pairs(index: int) -> Iterator[tuple[float, float]]:
         nonlocal taken
@@ -42,11 +43,11 @@ def iteration(
         # What stays inconclusive is measured once more on a later tick, and may land then.
         for again in (False, True):
             found = settle(pairs(index), Rule.of(metric, again=again))
-            evidence = Evidence(purpose="metric", trend=found.trend, comparison=found.comparison)
-            if (verdict := decide(DEFINITION, evidence)).reason != "inconclusive":
+            if found.trend != "open":
                 break
-        if ends_the_finals(verdict):
-            return index if verdict.outcome == "landed" else None, taken
+        objection = rule_on(Measured(found), "metric", Evidence("simulated")).objection
+        if ends_the_finals(objection):
+            return index if found.trend == "better" and not objection else None, taken
     return None, taken
 
 

@@ -2,7 +2,7 @@
 
     python benchmarks/noise.py [--trials 4000] [--no-op-trials 12000]
 
-Automaton's rows come from `judge.sequential.settle`, the code that decides in a tick. Beside them
+Automaton's rows come from `measure.sequential.settle`, the code that decides in a tick. Beside them
 stand a plain group-sequential t-test, and keeping whatever beats the best value so far.
 """
 
