@@ -70,6 +70,28 @@ def test_links_lead_somewhere_and_the_readme_lists_every_page():
     assert set(PAGES[1:]) <= targets(PAGES[0])
 
 
+def test_links_to_a_section_name_a_real_heading():
+    def anchors(page):
+        headings = re.findall(r"(?m)^#+ (.*)", page.read_text())
+        return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+    broken = [
+        f"{page.name}: {link}#{anchor}"
+        for page in PAGES
+        for link, anchor in re.findall(r"]\((?!http)([^)#]*)#([^)]+)", page.read_text())
+        if anchor not in anchors(page.parent / (link or page.name))
+    ]
+    assert broken == []
+
+
+def test_the_tests_that_pages_run_exist():
+    command = r"(?:scripts/test\.sh|bin/pytest) [^`#\n{]*(?=[`#\n])"
+    commands = (found for page in PAGES for found in re.findall(command, page.read_text()))
+    paths = re.findall(r" (tests/[\w./]+)", " ".join(commands))
+    assert paths
+    assert [path for path in paths if not (ROOT / path).exists()] == []
+
+
 def test_the_reference_is_current():
     argv = [sys.executable, ROOT / "scripts/generate_reference.py", "--check"]
     result = subprocess.run(argv, capture_output=True, text=True)
