@@ -87,7 +87,7 @@ def test_runners_up_land_on_top_of_the_winner_without_a_call(tmp_path):
 
     assert [record["metric"]["after"] for record in records] == [21, 18, 16]
     assert [record["cost"] for record in records[1:]] == [None, None]
-    assert [path.parent.parent.name for path in project.folder().rglob("prompt.md")] == ["1"] * 4
+    assert [path.parent.parent.name for path in project.logs().rglob("prompt.md")] == ["1"] * 4
     assert project.git("rev-list", "--count", "main..automaton/demo") == "3"
 
 

@@ -10,7 +10,7 @@ from automaton.errors import CommandFailed
 from automaton.queue.branch import Branch
 from automaton.queue.candidate_refs import showable
 from automaton.queue.message import with_evidence
-from automaton.store.records import Iteration, Verdict
+from automaton.store.records import Candidate, Iteration, Verdict
 from automaton.store.state import JOURNAL
 from automaton.workspaces.context import Context
 
@@ -20,10 +20,17 @@ def with_verdict(record: Iteration, verdict: Verdict) -> Iteration:
     verdict = replace(
         verdict, metric=verdict.metric or record.metric, tests=verdict.tests or record.tests
     )
-    own = [
-        replace(c, verdict=verdict) if c.commit == record.commit else c for c in record.candidates
+    return replace(record, candidates=_amended(record, verdict=verdict), **structs.asdict(verdict))
+
+
+def _amended(record: Iteration, **facts: object) -> list[Candidate]:
+    """A twin that is out can have the very same commit, and stays as it is."""
+    return [
+        replace(c, **facts)
+        if c.commit == record.commit and c.verdict.outcome not in ("rejected", "failed")
+        else c
+        for c in record.candidates
     ]
-    return replace(record, candidates=own, **structs.asdict(verdict))
 
 
 def conclude(
@@ -44,9 +51,7 @@ def conclude(
         remarks.append(f"The commit is not signed, though commit.gpgsign is set: {commit.unsigned}")
         if context.definition.land.mode == "merge":
             hold = hold or Verdict("held", "review")
-    own = [
-        replace(c, commit=commit.id) if c.commit == record.commit else c for c in record.candidates
-    ]
+    own = _amended(record, commit=commit.id)
     detail = " ".join(filter(None, remarks)) or None
     record = replace(record, commit=commit.id, candidates=own, detail=detail)
     if hold:

@@ -109,7 +109,7 @@ def _without_twins(repo: PrivateRepo, candidates: Sequence[Proposal]) -> Sequenc
         if candidate.commit and not candidate.verdict:
             first = firsts.setdefault(repo.tree(candidate.commit), candidate.number)
             if first != candidate.number:
-                twin = Verdict("rejected", "duplicate", f"Proposal {first} is the same change.")
+                twin = Verdict("rejected", "duplicate", f"Candidate {first} is the same change.")
                 candidate = replace(candidate, verdict=twin)
         field.append(candidate)
     return field
