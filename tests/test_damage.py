@@ -2,15 +2,20 @@
 
 import json
 import shutil
+import sqlite3
 import subprocess
 import time
+from contextlib import closing
+from pathlib import Path
 
 import pytest
 
-from automaton.errors import AutomatonError
+from automaton.store.database import FORMAT
 from automaton.store.loop import Loop
-from automaton.store.state import STATE
-from automaton.system.git.repo import Change, Repo
+from automaton.store.refusals import REFUSALS
+from automaton.store.repository import open_repository
+from automaton.store.state import TIMING
+from automaton.system.git.repo import Change
 from tests.promises import assert_whole, killed_at
 from tests.support import (
     AUTOMATON,
@@ -44,34 +49,56 @@ def during_a_tick(project, tmp_path, action):
     return json.loads(tick.communicate()[0])
 
 
-def test_a_torn_last_line_of_the_log(working):
-    with (working.folder() / ".state.log").open("a") as log:
-        log.write('{"version":1,"iteration":2,"outco')
+@pytest.mark.parametrize(
+    "harm",
+    [lambda log: log + b'{"version":1,"outco', lambda log: log[:-9], lambda log: bytes(len(log))],
+    ids=["longer", "shorter", "zeroed"],
+)
+def test_a_torn_view_of_the_log_is_written_again(working, harm):
+    view = working.folder() / ".state.log"
+    view.write_bytes(harm(view.read_bytes()))
     working.ends("landed")
     assert outcomes(working) == ["landed", "landed"]
+    assert [json.loads(line)["iteration"] for line in view.read_bytes().splitlines()] == [1, 2]
 
 
 @pytest.mark.parametrize("content", [b"", b'{"version": 1, "stat\xff', b'{"status": 5}'])
-def test_a_corrupt_state(working, content):
-    (working.folder() / ".state.loop").write_bytes(content)
-    assert "--resume-loop demo" in working.ends("skipped", "halted")["detail"]
+def test_a_corrupt_view_of_the_state_is_written_again(working, content):
+    working.run("--pause-loop", "demo")
+    (view := working.folder() / ".state.loop").write_bytes(content)
+    working.ends("skipped", "paused")
+    assert json.loads(view.read_bytes())["status"] == "paused"
     working.run("--resume-loop", "demo")
     assert working.ends("landed")["iteration"] == 2
 
 
-def test_state_from_a_newer_release_is_left_alone(working):
-    state = working.folder() / ".state.loop"
-    state.write_text(newer := '{"version": 2, "status": "dreaming"}')
+def test_a_damaged_store_is_named_and_its_remedy_works(working, tmp_path):
+    (store := Loop("demo", working.path).store_file).write_bytes(rubbish := b"\xff" * 8192)
+    assert f"{store} is damaged" in working.run("--tick", "demo", code=1).stderr
+    assert f"{store} is damaged" in working.status()["reason"]
+    assert store.read_bytes() == rubbish
+    store.rename(tmp_path / "aside")
+    working.run("--trust-loop", "demo")
+    working.ends("landed")
+    assert outcomes(working) == ["landed", "landed"]
+
+
+def test_a_store_from_a_newer_release_is_left_alone(working):
+    loop = Loop("demo", working.path)
+    with closing(sqlite3.connect(loop.store_file)) as connection:
+        connection.execute(f"PRAGMA user_version = {FORMAT + 1}")
+    before = loop.store_file.read_bytes(), loop.state_view.read_bytes()
     assert "--update" in working.run("--tick", "demo", code=1).stderr
-    assert state.read_text() == newer
+    assert (loop.store_file.read_bytes(), loop.state_view.read_bytes()) == before
 
 
 def test_a_damaged_memory_of_changes_is_named_before_an_agent_is_called(working):
-    (memory := working.folder() / "turned-away.json").write_bytes(b"\0" * 64)
+    store = Loop("demo", working.path).store
+    store.query("REPLACE INTO documents VALUES (?, ?, NULL)", REFUSALS.name, bytes(64))
     record = working.ends("failed", "setup")
-    assert f"{memory} is damaged" in record["detail"]
+    assert f"{REFUSALS.name} in {store.path} is damaged" in record["detail"]
     assert not record["candidates"]
-    memory.unlink()
+    store.query("DELETE FROM documents WHERE name = ?", REFUSALS.name)
     working.ends("landed")
 
 
@@ -109,16 +136,12 @@ def test_a_stale_lock_on_a_tag_does_not_hold_up_a_run(working):
     assert outcomes(working) == ["landed", "landed"]
 
 
-def test_a_lock_on_all_refs_is_removed_only_after_a_kill(working):
+def test_a_lock_on_all_refs_is_named_and_stays_even_after_a_kill(working):
     name = "reftable/tables.list.lock" if has_reftable(working) else "packed-refs.lock"
-    lock = working.path / ".git" / name
-    assert killed_at(working, 4, "--tick", "demo")
-    lock.touch()
-    working.ends("landed")
-    assert not lock.exists()
-
-    lock.touch()
-    working.tick()
+    assert killed_at(working, 8, "--tick", "demo")
+    (lock := working.path / ".git" / name).touch()
+    result = working.run("--tick", "demo", code=int(has_reftable(working)))
+    assert f"rm {lock}" in result.stdout + result.stderr
     assert lock.exists()
 
 
@@ -141,11 +164,15 @@ def test_a_cache_that_is_deleted_during_a_tick(project, tmp_path, home):
 
 
 def test_a_project_that_was_moved(working, tmp_path):
+    working.run("--add-task", "demo", "Mend the roof")
+    working.run("--drop-task", "demo", 1)
+    before = [working.json(verb, "demo") for verb in ("--tasks", "--log")]
     old, working.path = working.path, working.path.rename(tmp_path / "moved")
     assert "moved or deleted" in automaton("--tick", "demo", "--project", old, code=1).stderr
     assert not old.exists()
     automaton("--delete-loop", "demo", "--project", old)
     working.run("--trust-loop", "demo")
+    assert [working.json(verb, "demo") for verb in ("--tasks", "--log")] == before
     working.ends("landed")
     assert outcomes(working) == ["landed", "landed"]
 
@@ -163,23 +190,23 @@ def test_a_project_that_was_deleted(working, home):
 
 def test_a_clock_that_jumps_ahead_makes_up_one_tick_only(working):
     ago = time.time() - 10**8
-    with Loop("demo", working.path).store.editing(STATE) as state:
-        state.last_scheduled, state.recent_starts, state.due_at = ago, [ago], ago + 3600
+    with Loop("demo", working.path).store.editing(TIMING) as timing:
+        timing.last_scheduled, timing.recent_starts, timing.due_at = ago, [ago], ago + 3600
     endings = [working.json("--tick", "demo", "--scheduled")["reason"] for _ in range(2)]
     assert endings == [None, "not-due"]
 
 
 def test_a_clock_that_was_far_ahead(working):
     ahead = time.time() + 10**8
-    with Loop("demo", working.path).store.editing(STATE) as state:
-        state.last_scheduled, state.recent_starts, state.due_at = ahead, [ahead], ahead
-        state.wait_until, state.wait_reason = ahead, "usage-limit"
+    with Loop("demo", working.path).store.editing(TIMING) as timing:
+        timing.last_scheduled, timing.recent_starts, timing.due_at = ahead, [ahead], ahead
+        timing.wait_until, timing.wait_reason = ahead, "usage-limit"
     variables = {"AUTOMATON_LOOP_FOLDER": str(working.folder())}
     working.run("--tick", "demo", "--scheduled", env=variables)
     assert outcomes(working) == ["landed", "landed"]
 
 
-@pytest.mark.parametrize("place", [".automaton", ".git", "../cache"])
+@pytest.mark.parametrize("place", [".automaton", ".git", "../cache", "~/.local/state"])
 @pytest.mark.parametrize(
     ("harm", "cause"),
     [("cat /dev/zero > $1/filler", "space"), ("mount -o remount,ro $1", "Read-only")],
@@ -188,7 +215,7 @@ def test_a_clock_that_was_far_ahead(working):
 def test_a_folder_that_takes_no_more(working, tmp_path, monkeypatch, place, harm, cause):
     needs_root()
     monkeypatch.setenv("AUTOMATON_CACHE_DIR", str(tmp_path / "cache"))
-    folder, copy = (working.path / place).resolve(), tmp_path / "copy"
+    folder, copy = (working.path / Path(place).expanduser()).resolve(), tmp_path / "copy"
     folder.mkdir(exist_ok=True)
     script = f"""
         cp -a $1 {copy}; mount -t tmpfs -o size=1m none $1; cp -a {copy}/. $1
@@ -207,20 +234,27 @@ def test_a_folder_that_takes_no_more(working, tmp_path, monkeypatch, place, harm
 
 
 @pytest.mark.parametrize("ref", ["refs/automaton/demo/9.1", "refs/heads/automaton/demo"])
-def test_no_ref_is_left_on_objects_that_were_pruned(working, ref):
-    repo, tip = Repo.containing(working.path), working.tip()
+def test_no_ref_is_left_on_objects_that_were_pruned(working, monkeypatch, ref):
+    repo, tip = open_repository(Loop("demo", working.path)), working.tip()
     blob = repo.git("hash-object", "-w", "--stdin", stdin=b"short-lived").out.strip()
     commit = repo.variant(tip, add=[Change("new", "A", "100644", blob)])
-    (repo.git_dir / "objects" / blob[:2] / blob[2:]).unlink()
+    send, gc = repo.send, working.path / ".git/gc.pid"
 
-    with pytest.raises(AutomatonError, match="git gc"):
-        if "heads" in ref:
-            repo.swap("automaton/demo", tip, commit, "test")
-        else:
-            repo.set_ref(ref, commit)
+    def send_into_a_gc(*arguments):
+        send(*arguments)
+        gc.touch()
+        (working.path / ".git/objects" / blob[:2] / blob[2:]).unlink()
+        repo.send = send
 
-    assert commit not in working.git("for-each-ref")
-    assert working.tip() == tip
+    monkeypatch.setattr(repo, "send", send_into_a_gc)
+    monkeypatch.setattr(repo.project, "await_gc", lambda: gc.unlink(missing_ok=True))
+    if "heads" in ref:
+        assert repo.swap("automaton/demo", tip, commit, "test")
+    else:
+        repo.publish({ref: commit}, tip)
+
+    assert working.git("show", f"{ref}:new") == "short-lived"
+    assert working.git("fsck", "--full", "--no-dangling") == ""
 
 
 def test_a_partial_clone_needs_no_network(project, tmp_path):

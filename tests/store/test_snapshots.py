@@ -1,6 +1,6 @@
 from automaton.store import snapshots
 from automaton.store.loop import Loop
-from automaton.system.git.repo import Repo
+from automaton.system.git.project import Project
 from tests.support import DECREMENT
 
 
@@ -36,11 +36,11 @@ def test_a_restore_loses_nothing(project):
 
 
 def test_old_snapshots_make_room(project):
-    loop, repo = Loop("demo", project.path), Repo.containing(project.path)
+    loop, repo = Loop("demo", project.path), Project.containing(project.path)
     for number in range(snapshots.KEPT + 3):
         project.write({"rows.csv": str(number)})
         snapshots.take(loop, repo, ["*.csv"])
     assert [known.number for known in snapshots.shelf(loop).snapshots] == list(
         range(4, snapshots.KEPT + 4)
     )
-    assert len(list((data.folder(loop) / "content").iterdir())) == snapshots.KEPT
+    assert len(list(loop.snapshots.iterdir())) == snapshots.KEPT

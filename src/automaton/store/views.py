@@ -39,21 +39,20 @@ def write_views(loop: Loop) -> None:
 def _write_log(store: Store, view: Path) -> None:
     """Add what the file lacks. If it is not the start of what it should be, write it anew."""
 
-    def lines(segment: int, start: int) -> bytes:
-        query = "SELECT body FROM log WHERE segment = ? AND size > ? ORDER BY size"
-        return b"".join(body + b"\n" for (body,) in store.query(query, segment, start))
+    def lines(segment: int) -> bytes:
+        query = "SELECT body FROM log WHERE segment = ? ORDER BY size"
+        return b"".join(body + b"\n" for (body,) in store.query(query, segment))
 
-    (last, wanted), size = end_of_log(store), view.stat().st_size if view.exists() else -1
-    if size == wanted:
-        return
-    if size == 0 or store.query("SELECT 1 FROM log WHERE segment = ? AND size = ?", last, size):
-        with view.open("ab") as file:
-            file.write(lines(last, size))
+    wanted = lines(last := end_of_log(store)[0])
+    if view.exists() and wanted.startswith(shown := view.read_bytes()):
+        if shown != wanted:
+            with view.open("ab") as file:
+                file.write(wanted[len(shown) :])
         return
     for segment in range(1, last):
         if not (older := Path(f"{view}.{segment}")).exists():
-            _replace(older, lines(segment, 0))
-    _replace(view, lines(last, 0))
+            _replace(older, lines(segment))
+    _replace(view, wanted)
 
 
 def _replace(view: Path, content: bytes) -> None:
