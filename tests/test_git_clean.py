@@ -7,12 +7,11 @@ from contextlib import contextmanager
 
 import pytest
 
-from automaton.queue import journal
-from automaton.store import database as store
-from automaton.store import log
+from automaton.queue import landing
+from automaton.store import log, views
 from automaton.store.loop import Loop
 from automaton.store.records import Iteration
-from automaton.store.state import STATE
+from automaton.store.state import JOURNAL
 from automaton.tick import tick
 from tests.promises import assert_whole
 from tests.support import DECREMENT, wait_for
@@ -84,7 +83,7 @@ def test_during_a_tick(project, tmp_path):
         wait_for(lambda: "waiting" in agent_log(project, 1))
         project.git("clean", "-xdf")
         first.touch()
-        wait_for(lambda: "waiting" in agent_log(project, 1))
+        wait_for(lambda: agent_log(project, 1).count("waiting\n") == 2)
         assert project.git("status", "--porcelain") == ""
         second.touch()
         assert json.loads(ticking.communicate()[0])["iteration"] == 1
@@ -108,51 +107,46 @@ def test_a_log_that_goes_before_the_rest_of_the_folder_is_not_begun_again(projec
     project.loop()
     project.ends("landed")
     loop = Loop("demo", project.path)
-    loop.log_file.unlink()
+    loop.log_view.unlink()
     log.record(loop, Iteration(iteration=2, outcome="interrupted"))
     project.git("clean", "-xdf")
     project.run("--resume-loop", "demo")
     assert outcomes(project) == ["landed", "interrupted"]
+    assert len(loop.log_view.read_bytes().splitlines()) == 2
 
 
-def test_what_a_clean_takes_again_comes_back_until_the_next_tick(project):
+def test_what_a_clean_takes_again_comes_back(project):
     project.loop()
     project.run("--add-note", "demo", "Mind the cat")
     project.git("clean", "-xdf")
     project.run("--resume-loop", "demo")
-    (notes := project.folder() / "notes.json").unlink()
+    (view := project.folder() / ".state.loop").unlink()
     (project.path / ".automaton/.gitignore").unlink()
     project.ends("landed")
-    assert "Mind the cat" in notes.read_text()
+    assert json.loads(view.read_bytes())["last_iteration"] == 1
+    assert "Mind the cat" in project.run("--notes", "demo").stdout
     assert project.git("status", "--porcelain") == ""
-
-    notes.unlink()
-    project.ends("landed")
-    assert not notes.exists()
 
 
 def test_just_after_the_state_is_written(project, monkeypatch):
     project.loop()
-    loop, write = Loop("demo", project.path), store.write
-    monkeypatch.setattr(store, "write", lambda *what: (write(*what), project.git("clean", "-xdf")))
-    with loop.store.editing(STATE) as state:
-        state.last_iteration = 7
+    loop, write = Loop("demo", project.path), views.write_views
+    with monkeypatch.context() as patch:
+        patch.setattr(views, "write_views", lambda _: (project.git("clean", "-xdf"), write(loop)))
+        with loop.store.editing(JOURNAL) as numbers:
+            numbers.last_iteration = 7
+    assert not loop.folder.exists()
     project.run("--resume-loop", "demo")
     assert project.ends("landed")["iteration"] == 8
 
 
-def test_a_failure_between_filing_a_commit_and_noting_it(project, monkeypatch):
+def test_a_failure_between_making_the_final_commit_and_noting_it(project, monkeypatch):
     project.loop()
-    note, commits = journal.note, set()
 
-    def fail_once_on_the_final_commit(loop, candidate):
-        is_new = candidate.commit not in commits
-        commits.add(candidate.commit)
-        if is_new and len(commits) == 2:
-            raise FileNotFoundError(2, "No such file or directory")
-        note(loop, candidate)
+    def fail(*_):
+        raise FileNotFoundError(2, "No such file or directory")
 
-    monkeypatch.setattr(journal, "note", fail_once_on_the_final_commit)
+    monkeypatch.setattr(landing, "land", fail)
     tick(Loop("demo", project.path))
     assert outcomes(project) == ["failed"]
 
@@ -170,7 +164,7 @@ def test_at_random_instants(project, seed):
     project.start("--tick", "demo").communicate()
     span, chance = time.monotonic() - begun, random.Random(seed)
     for _ in range(25):
-        # Many logs make the clean take long enough for a tick to write in the middle of it.
+        # Many files make the clean take long enough for a tick to write in the middle of it.
         project.write({f".automaton/loops/demo/iterations/old/{n}": "" for n in range(2000)})
         with started(project, "--tick", "demo") as ticking:
             time.sleep(chance.uniform(0, span))

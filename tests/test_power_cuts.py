@@ -3,6 +3,7 @@
 import itertools
 import json
 import random
+import shutil
 import time
 
 import pytest
@@ -32,20 +33,20 @@ def owned(disk, home):
 def test_git_flushes_the_objects_and_refs_that_a_tick_writes(project, home):
     project.loop()
     trace = home / "trace"
-    project.git("config", "--global", "trace2.eventTarget", trace)
+    script = f'#!/bin/sh\nGIT_TRACE2_EVENT={trace} exec {shutil.which("git")} "$@"\n'
+    project.write({home / "bin/git": script})
     project.ends("landed")
 
     events = [json.loads(line) for line in trace.read_text().splitlines()]
     flushed = {event["sid"] for event in events if event.get("category") == "fsync"}
     commands = [(event["name"], event["sid"]) for event in events if event["event"] == "cmd_name"]
-    for writer in ("update-index", "write-tree", "commit-tree", "update-ref"):
+    for writer in ("update-index", "write-tree", "commit-tree", "unpack-objects", "update-ref"):
         assert flushed & {sid for name, sid in commands if name == writer}, writer
 
 
 @slow
 @pytest.mark.parametrize("journal", [True, False])
 def test_a_cut_after_each_tick(owned, disk, journal):
-    """The fifth packs the refs, the user's own among them."""
     owned.create(template="lint", name="other", agent__name="ruff")
     owned.loop(AGENT, land__mode="merge", data=["data/"], gates=["test -s data/rows"])
     prompt = (owned.folder("other") / "prompt.md.j2").read_text()

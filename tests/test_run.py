@@ -132,5 +132,5 @@ def test_a_detached_run_outlives_its_session_and_obeys_a_stop(project):
 
     wait_for(lambda: not worker.is_running() or worker.status() == psutil.STATUS_ZOMBIE)
     assert (last_run(loop).reason, last_run(loop).landed) == ("interrupted", 1)
-    assert "stopped (interrupted)" in (project.folder() / "run.log").read_text()
+    assert "stopped (interrupted)" in loop.output("run").read_text()
     assert not processes_with(NAP)

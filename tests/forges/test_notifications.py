@@ -1,6 +1,5 @@
 """The real apprise, against a loopback server."""
 
-import os
 import time
 from datetime import datetime
 
@@ -11,7 +10,7 @@ from automaton.forges.notifications import next_digest
 from automaton.loops.config import load_config, save_setting
 from automaton.store.idle import FOLDER_VARIABLE, is_idle
 from automaton.store.outbox import OUTBOX
-from automaton.store.state import STATE
+from automaton.store.state import STATE, TIMING
 from tests.forges.servers import Inbox, serving
 from tests.reports.stories import HOSTILE, Story
 from tests.reports.test_report import assert_inert
@@ -66,7 +65,7 @@ def test_a_failure_fails_no_tick_and_is_made_up_for(project, inbox, delivered):
         delivered(story)
 
     assert "json:// did not get through" in status
-    assert "secret-path" not in status + (story.loop.folder / "outbox.json").read_text()
+    assert "secret-path" not in status + story.loop.store_file.read_text("latin-1")
     assert len(inbox.messages) == len(other.messages) == 1
 
 
@@ -89,12 +88,10 @@ def test_the_digest_comes_in_the_morning_even_if_the_loop_rests(project, inbox, 
     assert is_idle(["demo"]) and not inbox.messages
 
     for _ in ("this morning", "the next, with nothing new"):
-        outbox = story.loop.store.read(OUTBOX)
-        due = story.loop.folder / ".outbound-due"
-        assert due.stat().st_mtime == outbox.notices.digest_due
-        outbox.notices.digest_due = past = time.time() - 1
-        story.loop.store.write(OUTBOX, outbox)
-        os.utime(due, (past, past))
+        store = story.loop.store
+        with store.editing(OUTBOX) as outbox, store.editing(TIMING) as timing:
+            assert timing.deliver_at == outbox.notices.digest_due
+            timing.deliver_at = outbox.notices.digest_due = time.time() - 1
         assert not is_idle(["demo"])
         story.say("--tick", "--scheduled")
 

@@ -81,7 +81,7 @@ def test_a_password_in_the_address_is_not_shown_or_kept(project):
     project.git("remote", "add", "origin", "https://me:hunter2@127.0.0.1/owner/name.git")
     story = Story(project, land__pull_request=True)
     assert "a pull request on 127.0.0.1/owner/name" in story.plan
-    assert "hunter2" not in story.plan + (story.loop.private / "remote.json").read_text()
+    assert "hunter2" not in story.plan + story.loop.store_file.read_text("latin-1")
 
 
 @pytest.mark.parametrize(

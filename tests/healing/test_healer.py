@@ -6,7 +6,7 @@ import pytest
 
 from automaton.healing.patterns import find_patterns
 from automaton.loops.definition import Definition
-from automaton.store import healing as healer_journal
+from automaton.store.healing import KEPT_LOOKS, HealerNote, healer_notes, write_note
 from automaton.store.loop import Loop
 from automaton.store.records import Comparison, Cost, Iteration
 from automaton.store.tasks import all_tasks
@@ -28,11 +28,11 @@ def test_the_healer_looks_every_nth_iteration_and_files_few_tasks_once(project):
     project.loop(as_healer(script), healer={"every": 2, "max_tasks": 2})
     loop = Loop("demo", project.path)
     project.ends("landed")
-    assert not healer_journal.notes(loop)
+    assert not healer_notes(loop)
 
     project.ends("landed")
 
-    [note] = healer_journal.notes(loop)
+    [note] = healer_notes(loop)
     assert (note.iteration, note.summary, note.tasks) == (2, "All is well.", [1, 2])
     assert len(note.scores) == 10
     project.configure(healer__max_tasks=9)
@@ -73,7 +73,7 @@ def test_a_bad_healer_changes_nothing(project, sandboxed, script, cause):
 
     assert cause in (loop.logs("healer") / "failure.log").read_text()
     assert (project.checkout(), loop.definition_file.read_bytes()) == before
-    assert not (all_tasks(loop) or healer_journal.notes(loop) or processes_with("611"))
+    assert not (all_tasks(loop) or healer_notes(loop) or processes_with("611"))
     assert not (loop.workspaces / "healer").exists()
     second = project.ends("landed", code=0)
     assert (second["iteration"], second["baseline"]) == (2, first["commit"])
@@ -144,14 +144,11 @@ def test_the_rules(history, keys):
 
 
 @pytest.mark.quick
-def test_the_journal_rotates_and_outlives_a_torn_line(tmp_path):
-    loop = Loop("demo", tmp_path)
-    for number in range(200):
-        note = healer_journal.Note(
-            time=datetime.now(UTC), iteration=number, by="rules", summary="x" * 5000
+def test_the_journal_keeps_only_the_latest_looks(tmp_path):
+    loop, numbers = Loop("demo", tmp_path), range(KEPT_LOOKS + 5)
+    for number in numbers:
+        write_note(
+            loop, HealerNote(time=datetime.now(UTC), iteration=number, by="rules", summary="x")
         )
-        healer_journal.write_note(loop, note)
-    with (loop.folder / "healer.log").open("a") as journal:
-        journal.write('{"time": "20')
-    assert sum(path.stat().st_size for path in loop.folder.iterdir()) < 300_000
-    assert [note.iteration for note in healer_journal.notes(loop, 2)] == [198, 199]
+    assert [note.iteration for note in healer_notes(loop)] == list(numbers[5:])
+    assert [note.iteration for note in healer_notes(loop, 2)] == list(numbers[-2:])

@@ -15,7 +15,7 @@ from automaton.store import tasks
 from automaton.store.healing import FAILURES, MOST_SIGNATURES
 from automaton.store.loop import Loop
 from automaton.store.records import Iteration
-from automaton.store.state import load_state
+from automaton.store.state import TIMING
 from automaton.store.tasks import all_tasks, settle_task
 from tests.support import AUTOMATON, Project, processes_with, wait_for
 
@@ -81,6 +81,10 @@ def test_what_is_no_bug_makes_no_task(loop, text):
     assert not all_tasks(loop)
 
 
+def stored_bytes(loop):
+    return loop.store.query("SELECT sum(length(body)) FROM documents")[0][0]
+
+
 def test_a_flood_of_different_failures_is_bounded_and_ends_no_row(loop):
     repeat(loop, 4)
     for number in range(3 * MOST_SIGNATURES):
@@ -88,7 +92,7 @@ def test_a_flood_of_different_failures_is_bounded_and_ends_no_row(loop):
         report_failure(loop, f"No {word} in inventory {'z' * 3000}")
     assert repeat(loop, 1).created
     assert loop.store.read(FAILURES).totals == {"bug": 5, "other": 3 * MOST_SIGNATURES}
-    assert (loop.folder / "failures.json").stat().st_size < 60_000
+    assert stored_bytes(loop) < 60_000
 
 
 def test_a_full_queue_costs_no_count(loop, monkeypatch):
@@ -114,8 +118,9 @@ for number in range({each}):
     [seen] = loop.store.read(FAILURES).failures
     assert (seen.total, seen.in_a_row, seen.operation) == (8 * each, 8 * each, "GET /orders/:id")
     assert len(all_tasks(loop)) == 1
-    written = [*loop.folder.rglob("*"), *loop.private.rglob("*")]
-    assert sum(path.stat().st_size for path in written if path.is_file()) < 5000
+    written = {*loop.folder.rglob("*"), *loop.private.rglob("*")} - {loop.store_file}
+    assert stored_bytes(loop) + sum(p.stat().st_size for p in written if p.is_file()) < 5000
+    assert loop.store_file.stat().st_size < 64_000
 
 
 def test_the_function_logs_its_troubles_and_does_not_raise(loop, caplog):
@@ -148,7 +153,7 @@ def test_a_task_triggers_a_tick_after_the_quiet_and_within_the_gap(project):
     wait_for(lambda: not processes_with(str(project.path)))
 
     assert [(entry["outcome"], entry["task"]) for entry in project.log()] == [("landed", 1)]
-    assert load_state(loop).last_tick >= reported + 2
+    assert loop.store.read(TIMING).last_tick >= reported + 2
     assert repeat(loop, 5, "NameError: y").created
     assert not processes_with(str(project.path))
     assert project.json("--tick", "demo", "--triggered")["reason"] == "not-due"
@@ -163,7 +168,7 @@ def test_a_triggered_tick_tries_again_while_another_holds_the_lock(project, monk
     with ThreadPoolExecutor(1) as pool:
         with loop.locked():
             waiting = pool.submit(trigger._serve, loop)
-            wait_for((loop.folder / "triggered.log").exists)
+            wait_for(loop.output("triggered").exists)
         waiting.result()
     assert project.landed("notes") == "mended"
 
@@ -188,5 +193,5 @@ def test_automatons_own_crash_becomes_one_task_of_its_loop(capsys):
     assert task.source == "failure"
     assert 'at: "src/automaton/paths.py:' in task.text
     assert "task 1 of the self-improvement loop" in capsys.readouterr().err
-    (loop.folder / "tasks.json").write_text("{")
+    loop.store_file.write_text("{" * 200)
     assert guarded(crash, as_json=False) == 3

@@ -4,6 +4,8 @@ import os
 
 import pytest
 
+from automaton.store.loop import Loop
+from automaton.store.repository import open_repository
 from tests.support import DECREMENT, Project, needs_root, processes_with, require, wait_for
 
 
@@ -94,10 +96,13 @@ def test_a_key_or_a_huge_file_never_enters_the_repository(project, writes, reaso
     record = project.ends("rejected", reason)
 
     assert "bad" in record["detail"]
-    assert project.files(record["commit"]) == ["notes", "value"]
+    private = open_repository(Loop("demo", project.path))
+    assert private.files(record["commit"]) == ["notes", "value"]
+    assert project.git("for-each-ref", "refs/automaton") == ""
     blob = record["summary"].split()[0]
     assert len(blob) in (40, 64)
     assert project.git("cat-file", "-t", blob, check=False) == ""
+    assert private.absent([blob]) == [blob]
 
 
 def test_a_link_in_place_of_an_ignored_folder_is_not_committed(project):

@@ -1,5 +1,3 @@
-import json
-
 import pytest
 
 from automaton.errors import AutomatonError
@@ -54,11 +52,11 @@ def test_a_check_that_passes_already_costs_no_call(project):
     assert statuses(project) == ["dropped"]
 
 
-def test_a_check_that_came_with_the_queues_file_never_runs(project):
+def test_a_check_that_came_with_the_record_never_runs(project):
     project.create(agent__command="exit 1", sandbox__mode="off")
     trace = project.path / "ran"
-    task = {"id": 1, "text": "Anything", "source": "user", "check": f"touch {trace}; false"}
-    (project.folder() / "tasks.json").write_text(json.dumps({"version": 1, "tasks": [task]}))
+    task = tasks.Task(id=1, text="Anything", source="user", check=f"touch {trace}; false")
+    loop_of(project).store.write(tasks.TASKS, tasks.Queue([task]))
     assert "--add-task" in project.ends("skipped", "nothing-to-do")["detail"]
     assert not trace.exists()
 

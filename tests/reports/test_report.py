@@ -7,8 +7,7 @@ from automaton.reports.chart import chart_of
 from automaton.reports.evidence import imports_in
 from automaton.reports.markup import markdown_block, markdown_text
 from automaton.reports.trend import trend_of
-from automaton.store.healing import write_note
-from automaton.store.notes import Note
+from automaton.store.healing import HealerNote, write_note
 from automaton.store.records import Candidate, Comparison, Cost, Iteration, Verdict
 from automaton.system.text import plain
 from tests.reports.stories import HOSTILE, Story
@@ -77,7 +76,7 @@ def test_it_has_every_part(project):
     story.say("--rollback", 3)
     story.add("held", "review", {"notes": "two\n"}, summary="Reword a note", detail="Unproven.")
     write_note(
-        story.loop, Note(time=story.started, iteration=4, by="rules", summary="It is flaky.")
+        story.loop, HealerNote(time=story.started, iteration=4, by="rules", summary="It is flaky.")
     )
 
     report, text = story.json("--report"), story.say("--report")

@@ -6,12 +6,14 @@ import subprocess
 import sys
 import time
 
-import msgspec
 import pytest
 
 from automaton.reports.layout import width_of, wrap
+from automaton.store import log
+from automaton.store.healing import WATCH, Watching
+from automaton.store.outbox import OUTBOX
 from automaton.store.records import Iteration
-from automaton.store.state import STATE
+from automaton.store.state import JOURNAL
 from tests.reports.stories import HOSTILE, Story
 from tests.support import AUTOMATON, Project, automaton
 
@@ -96,10 +98,11 @@ def test_it_starts_no_process_and_reads_little_of_a_long_log(project):
     story = Story(project)
     story.land()
     story.status()
-    story.loop.log_file.rename(f"{story.loop.log_file}.2")
-    (story.loop.folder / ".state.log.1").mkdir()  # Reading this far back would be an error.
-    entries = (Iteration(iteration=n, outcome="no-change") for n in range(2, 1000))
-    story.loop.log_file.write_bytes(msgspec.json.Encoder().encode_lines(entries))
+    with (store := story.loop.store).transaction():
+        for number in range(2, 1000):
+            log.record(story.loop, Iteration(iteration=number, outcome="no-change"))
+        # Reading this far back would be an error.
+        store.query("UPDATE log SET body = ? WHERE iteration = 1", b"{")
 
     argv = [sys.executable, "-X", "importtime", *AUTOMATON[1:], "--status", "--json"]
     result = subprocess.run(argv, capture_output=True, text=True, check=True)
@@ -122,12 +125,13 @@ def test_a_moved_project_is_named_and_the_others_are_still_shown(project, tmp_pa
     assert "other: running" in text
 
 
-@pytest.mark.parametrize("name", ["loop.json", ".state.loop", ".state.log", "outbox.json", ".git"])
+@pytest.mark.parametrize("name", ["loop.json", ".state.loop", ".state.log", "store.sqlite", ".git"])
 @pytest.mark.parametrize("damage", ["garbage", "folder"])
 def test_a_damaged_file_is_no_crash(project, name, damage):
     story = Story(project)
     story.land()
-    path = (project.path if name == ".git" else story.loop.folder) / name
+    folders = {".git": project.path, "store.sqlite": story.loop.private}
+    path = folders.get(name, story.loop.folder) / name
     if path.exists():
         path.rename(project.path.parent / "aside")
     path.mkdir() if damage == "folder" else path.write_bytes(b"\xff{\x00")
@@ -135,17 +139,23 @@ def test_a_damaged_file_is_no_crash(project, name, damage):
     text = story.say("--status")
 
     assert text.startswith("demo: ")
-    # A torn line of the log is passed over; all else is named.
-    assert ("git" if name == ".git" else name) in text or (name, damage) == (
-        ".state.log",
-        "garbage",
-    )
+    # A view is never read; all else is named.
+    assert {".git": "git", ".state.loop": "10 -> 9", ".state.log": "10 -> 9"}.get(
+        name, name
+    ) in text
+
+
+def test_a_damaged_outbox_is_named_beside_the_rest(project):
+    (story := Story(project)).land()
+    story.loop.store.query("REPLACE INTO documents VALUES (?, ?, NULL)", OUTBOX.name, b"\xff{\0")
+    text = story.say("--status")
+    assert OUTBOX.name in text and "10 -> 9" in text
 
 
 def test_a_tick_at_work_is_told_from_one_that_was_cut_off(project):
     story = Story(project)
-    with story.loop.store.editing(STATE) as state:
-        state.in_flight = Iteration(iteration=1, outcome="interrupted", started=story.started)
+    with story.loop.store.editing(JOURNAL) as journal:
+        journal.in_flight = Iteration(iteration=1, outcome="interrupted", started=story.started)
     with story.loop.at_work():
         assert "iteration 1, for 8 h" in story.say("--status")
     assert "Iteration 1 was cut off" in story.say("--status")
@@ -153,8 +163,7 @@ def test_a_tick_at_work_is_told_from_one_that_was_cut_off(project):
 
 def test_a_watch_is_shown_while_it_lasts(project):
     story = Story(project)
-    watch = {"version": 1, "commit": story.land().commit, "until": time.time() + 630}
-    (story.loop.private / "watch.json").write_text(json.dumps(watch))
+    story.loop.store.write(WATCH, Watching(commit=story.land().commit, until=time.time() + 630))
     assert re.search(r"Watching +[0-9a-f]{10}, for \d+ min more", story.say("--status"))
 
 
