@@ -146,6 +146,9 @@ def confine_filter(
     """A filter of git's reads the user's checkout and home, and writes only LFS's store."""
     variables = confined_variables(sandbox, Path.home(), scratch, network=False)
     lfs = project.git_dir / project.config.get("lfs.storage", "lfs")
+    if "filter.lfs.clean" in project.config:
+        # A clone gets it with its first large file, and no confined command could make it.
+        lfs.mkdir(parents=True, exist_ok=True)
     commands = [value for key, value in project.settings if key.startswith("filter.")]
     policy = Policy(
         tree=scratch,

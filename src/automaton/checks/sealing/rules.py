@@ -64,7 +64,9 @@ class Seals:
         run = scripts_at(repo, baseline)
         watch = filter(None, [definition.watch.command])
         scripts = follow_all(run, [*definition.judging_commands, *definition.setup, *watch, *more])
-        programs = users_programs(repo.project, Scripts(run.tracked, run.read, anticipating=True))
+        users = Scripts(run.tracked, run.read, anticipating=True)
+        programs = users_programs(repo.project, users)
+        run.import_roots |= users.import_roots
         return cls(
             scripts,
             programs,

@@ -51,12 +51,7 @@ def users_programs(project: Project, run: Scripts) -> list[str]:
     """The paths that git's config, its hooks and such tools name. A folder stands for all in it."""
     commands = [v.removeprefix("!") for k, v in project.settings if _NAMES_A_PROGRAM.fullmatch(k)]
     commands += [c for name, each in _COMMANDS_IN.items() for c in re.findall(each, run.read(name))]
-    # A relative path is read from the folder of the file that includes it.
-    places = [
-        project.git_dir / Path(v).expanduser()
-        for k, v in project.settings
-        if _INCLUDES.fullmatch(k)
-    ]
+    places = _included(project)
     hooks = [project.hooks / name for name in _HOOK_NAMES]
     present = list(filter(os.path.lexists, hooks))
     places += [project.hooks, *present] if project.hooks.resolve() != project.root else hooks
@@ -74,3 +69,12 @@ def users_programs(project: Project, run: Scripts) -> list[str]:
     }
     paths = {*own, *with_helpers(run), *run.stand_ins, *_IN_FOLDERS}
     return sorted(path for path in paths if path.split("/")[0] not in ("", ".", "..", ".git"))
+
+
+def _included(project: Project) -> list[Path]:
+    """A relative path starts at the file that names it, which may be any of those before."""
+    found: list[Path] = []
+    for value in (value for key, value in project.settings if _INCLUDES.fullmatch(key)):
+        folders = {project.git_dir, *(file.parent for file in filter(Path.is_file, found))}
+        found += (folder / Path(value).expanduser() for folder in folders)
+    return found
