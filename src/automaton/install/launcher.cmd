@@ -23,6 +23,7 @@ type nul >"%releases%\%release:~0,12%.refused"
 copy /y "%releases%\previous" "%releases%\current" >nul
 set "release=%previous%"
 :run
+if exist "%releases%\%release%\Lib\site-packages\automaton\engine\" echo Release %release% cannot change loops that a newer one has opened. Run: automaton --update 1>&2
 set "AUTOMATON_BROKEN="
 "%releases%\%release%\Scripts\python.exe" -I "%releases%\%release%\start.py" %*
 exit /b %errorlevel%

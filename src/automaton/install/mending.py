@@ -8,7 +8,7 @@ from automaton import paths
 from automaton.errors import AutomatonError
 from automaton.install.releases import Installation, write_launcher
 from automaton.loops import trust
-from automaton.loops.lifecycle import configure_loop
+from automaton.loops.lifecycle import configure_loop, end_tick
 from automaton.loops.loop_json import load_definition
 from automaton.loops.templates import find_template
 from automaton.schedulers.schedule import mend_schedule
@@ -22,8 +22,13 @@ def main() -> None:
     write_launcher(Installation(paths.installation()))
     for loop in registered():
         try:
+            is_own = loop.project == paths.installation() and loop.definition_file.exists()
+            if is_own and loop.store.refusal:
+                # An earlier release's tick blocks the new seals, and the next must not go without.
+                print(f"Stopping the tick of {loop.name}")
+                end_tick(loop)
             mend_schedule(loop)
-            if loop.project == paths.installation() and loop.definition_file.exists():
+            if is_own:
                 _follow_moved_source(loop)
         except (AutomatonError, OSError) as error:
             print(f"Warning: {loop.name} was left as it is. {error}")

@@ -78,8 +78,9 @@ _SPENT = """
     refusals.json setup-builds-source restoring variables.json
 """.split()
 _LITTER = ("run.log", "triggered.log", ".outbound-due", *(f"{name}.lock" for name in _IN_PROJECT))
-# A service that has loaded format 1 can report a failure at any time. These make it refuse.
-_SIGNPOSTS = ("tasks.json", "notes.json", "failures.json")
+# Format 1 writes these without its lock on the state, as when a service reports a failure. A
+# later format in their place makes it refuse.
+_SIGNPOSTS = ("tasks.json", "notes.json", "failures.json", "turned-away.json")
 _SIGNPOST = b'{"version": 2}\n'
 
 
