@@ -82,7 +82,7 @@ def _of_others(delivery: Delivery, tip: str, known: list[str]) -> list[str]:
     """The commits that the push would bring, and that the loop did not make as they are."""
     loop, project = delivery.loop, delivery.repo.project
     span = ("--stdin", tip, "--not", f"--remotes={delivery.definition.land.remote}")
-    options = ("--ignore-missing", "--no-merges", "--no-show-signature", "-z", "--format=%H%n%B")
+    options = ("--ignore-missing", "--no-show-signature", "-z", "--format=%H%n%B")
     excluded = "".join(f"^{commit}\n" for commit in known).encode()
     listed = project.git("log", *options, *span, stdin=excluded).out
     benchmark = project.resolve(f"{loop.candidate_refs}benchmark")
@@ -94,11 +94,14 @@ def _of_others(delivery: Delivery, tip: str, known: list[str]) -> list[str]:
 
 def _is_own(loop: Loop, commit: str, message: str) -> bool:
     """A squash or an amended copy keeps the trailers, so the log has the last word."""
+    if re.fullmatch(rf"Merge branch '.+' into {re.escape(loop.branch)}\n", message):
+        return True
     mark = rf"(?m)^Automaton-Loop: {re.escape(loop.name)}\n"
     if not (found := re.search(mark + r"Automaton-(Iteration|Rollback): (\d{1,9})$", message)):
         return False
     with suppress(AutomatonError):
-        return found[1] == "Rollback" or find_iteration(loop, int(found[2])).commit == commit
+        record = find_iteration(loop, int(found[2]))
+        return record.commit == commit or f"Reverted by {commit[:12]}." in (record.detail or "")
     # It is from a deleted loop of the same name.
     return True
 
