@@ -81,8 +81,9 @@ class Workspace:
         files.remove(self.folder / "index.lock")
         # First, since an untracked `.gitattributes` would have a say in the checkout.
         self.clean(keep)
-        if self.git("read-tree", "--reset", "-u", commit).stderr:
-            # git warns of what it leaves behind, such as the files of a removed submodule.
+        leaving = self.git("diff-index", "--cached", "--name-only", "--diff-filter=AT", commit)
+        if self.git("read-tree", "--reset", "-u", commit).stderr or leaving.stdout:
+            # git leaves behind a removed submodule's files, and a folder that was already empty.
             self.clean(keep)
         if (self.tree / ".gitmodules").is_file():
             self._check_out_submodules()
