@@ -136,15 +136,15 @@ class Language(Protocol):
 
     def activate(self, place: Place, variables: dict[str, str]) -> None:
         """Have `variables`, which hold PATH, lead to the tree's environment and its own code."""
-        return None
+        return
 
     def watch_tests(self, folder: Path, variables: dict[str, str], wants_report: bool) -> None:
         """Have a test runner write to `folder` what it ran."""
-        return None
+        return
 
     def trace_loading(self, variables: dict[str, str]) -> None:
         """Have an interpreter report each file that it loads from the user's checkout."""
-        return None
+        return
 
     def read_tests(self, output: str, has_report: bool) -> list[Case]:
         """The tests that a command's output names. `has_report`: others have been read already."""
