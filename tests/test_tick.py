@@ -84,8 +84,9 @@ def test_the_target_ends_the_loop(project):
     project.ends("landed")
 
 
-def test_repeated_failures_halt_the_loop_until_it_is_resumed(project):
-    project.loop("echo 0 > value", gates=["test $(cat value) -gt 0"])
+def test_a_limit_on_failures_halts_the_loop_until_it_is_resumed(project):
+    gates = ["test $(cat value) -gt 0"]
+    project.loop("echo 0 > value", gates=gates, limits__consecutive_failures=3)
     project.ends("rejected", "gate")
     project.ends("rejected", "duplicate")
     project.ends("rejected", "duplicate")

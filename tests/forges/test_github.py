@@ -4,6 +4,7 @@ import pytest
 
 from automaton.store.tasks import add_task, all_tasks
 from tests.forges.servers import TOKEN, Hub, make_certificate, serving
+from tests.queue.chores import chore_loop, done, land, with_chores
 from tests.reports.stories import HOSTILE, Story
 from tests.reports.test_report import assert_inert
 from tests.support import require
@@ -42,17 +43,19 @@ def test_one_pull_request_is_kept_up_to_date(project, hub, delivered):
     assert_inert(pull["body"])
 
 
-def test_a_closed_pull_request_stays_closed_until_there_is_new_work(project, hub, delivered):
-    story = story_on(hub, project, land__pull_request=True)
-    story.land()
-    delivered(story)
-    hub.pulls[0]["state"] = "closed"
-    delivered(story)
-    assert len(hub.pulls) == 1
+@pytest.mark.parametrize("merged", [False, True])
+def test_closing_a_pull_request_unmerged_refuses_what_it_showed(project, hub, merged):
+    with_chores(project).git("push", "-q", "origin", "main")
+    chore_loop(project, land__pull_request=True, land__repository=f"{hub.host}/owner/name")
+    land(project, 1)
+    hub.pulls[0] |= {"state": "closed", "merged": merged}
 
-    story.land()
-    delivered(story)
+    land(project, 1)
+
     assert [pull["state"] for pull in hub.pulls] == ["closed", "open"]
+    assert done(project) == ([1, 2] if merged else [2])
+    assert project.git("ls-remote", "origin", "automaton/demo").startswith(project.tip())
+    project.ends(*(["landed"] if merged else ["rejected", "duplicate"]))
 
 
 def test_being_offline_or_losing_an_answer_loses_and_repeats_nothing(project, hub, delivered):

@@ -112,3 +112,20 @@ def test_the_next_digest_is_never_now():
     eight = datetime(2030, 1, 1, 8).timestamp()
     assert next_digest("8:00", eight - 1) == eight
     assert next_digest("08:00", eight) == datetime(2030, 1, 2, 8).timestamp()
+
+
+def test_a_wait_is_told_once_when_it_has_lasted_a_day(project, inbox, delivered):
+    story = Story(project, gates=["false"])
+    save_setting("notify", "urls", [inbox.url])
+    save_setting("notify", "events", ["halt"])
+    project.ends("failed", "baseline")
+    assert inbox.titles == []
+    with story.loop.store.editing(STATE) as state:
+        assert story.loop.store.read(TIMING).deliver_at == state.waiting_since + 86400
+        state.waiting_since -= 86400
+
+    project.ends("failed", "baseline")
+    project.ends("failed", "baseline")
+
+    assert inbox.titles == ["demo (project) is waiting"]
+    assert "the base branch to pass its gates" in inbox.messages[0]["message"]

@@ -1,6 +1,7 @@
 import pytest
 
 from automaton.loops.trust import repository_at
+from tests.queue.chores import NEXT, chore_loop, land, with_chores
 from tests.reports.stories import Story
 
 
@@ -64,7 +65,7 @@ def test_a_remote_out_of_reach_delays_the_push(project, remote, tmp_path, delive
     assert "Pushing" not in story.say("--status")
 
 
-def test_a_push_is_never_forced_and_obeys_the_hook(project, remote, delivered):
+def test_a_push_overwrites_nobody_and_obeys_the_hook(project, remote, delivered):
     story = Story(project, land__push=True)
     story.land()
     project.write({".git/hooks/pre-push": "#!/bin/sh\necho Not on Fridays >&2; exit 1\n"})
@@ -73,7 +74,7 @@ def test_a_push_is_never_forced_and_obeys_the_hook(project, remote, delivered):
     theirs = project.commit({"theirs": "\n"})
     project.git("push", "-q", "origin", "main:refs/heads/automaton/demo")
 
-    assert "never forces" in delivered(story)
+    assert "never overwrites" in delivered(story)
     assert refs(project, remote)["refs/heads/automaton/demo"] == theirs
 
 
@@ -97,3 +98,28 @@ def test_a_password_in_the_address_is_not_shown_or_kept(project):
 )
 def test_an_address_names_its_repository(url, repository):
     assert repository_at(url) == repository
+
+
+def test_a_rebuilt_branch_replaces_its_copy_only_for_new_work_or_a_conflict(project, remote):
+    def pushed():
+        return refs(project, remote)["refs/heads/automaton/demo"]
+
+    def move_base(files):
+        project.commit(files)
+        project.git("push", "-q", "origin", "main")
+
+    chore_loop(with_chores(project), f"test -e rest || {NEXT}", land__push=True)
+    move_base({})
+    first = land(project, 2)[-1]["commit"]
+    move_base({"rest": ""})
+    project.ends("no-change")
+    assert pushed() == first != project.tip()
+
+    move_base({"chores/1": "reworded\n"})
+    project.ends("no-change")
+    assert pushed() == project.tip()
+
+    project.git("rm", "-q", "rest")
+    move_base({})
+    land(project, 1)
+    assert pushed() == project.tip()

@@ -3,7 +3,7 @@ import pytest
 from tests.support import DECREMENT
 
 
-def test_the_loop_fast_forwards_and_then_merges_the_base(project):
+def test_the_loop_starts_from_the_base_wherever_that_has_moved(project):
     project.loop("true")
     project.ends("no-change")
     moved = project.commit({"notes": "two\n"})
@@ -30,31 +30,6 @@ def test_work_that_the_user_took_is_no_conflict_even_once_both_have_moved_on(pro
 
     assert project.ends("landed")["metric"]["before"] == 7
     assert project.landed("notes") == "two"
-
-
-def test_a_commit_that_the_user_dropped_does_not_come_back(project):
-    project.commit({"mistake": "oops\n"})
-    project.loop()
-    first = project.ends("landed")["commit"]
-    project.git("reset", "--hard", "HEAD~")
-
-    project.ends("landed")
-
-    assert (project.files(), project.landed("value")) == (["notes", "value"], "8")
-    assert first in project.git("rev-list", "automaton/demo")
-
-
-def test_a_conflict_halts_the_loop_and_names_the_file(project):
-    project.loop()
-    tip = project.ends("landed")["commit"]
-    project.commit({"value": "50\n"})
-
-    assert "value" in project.ends("skipped", "halted")["detail"]
-
-    assert (project.status()["status"], project.tip()) == ("halted", tip)
-    project.git("branch", "-D", "automaton/demo")
-    project.run("--resume-loop", "demo")
-    assert project.ends("landed")["metric"]["after"] == 49
 
 
 def test_a_branch_that_is_checked_out_anywhere_is_not_moved(project, tmp_path):

@@ -76,7 +76,7 @@ def test_a_packed_ref_is_overwritten_though_packing_is_locked(project):
 def test_a_kill_in_a_later_round_logs_the_iterations_own_commit(project):
     project.loop()
     first = project.ends("landed")["commit"]
-    for step in range(10, 30, 5):
+    for step in range(10, 40, 5):
         skip_to(project, step * ROUND + 1)
         killed_at(project, step, "--tick", "demo")
         project.run("--pause-loop", "demo")

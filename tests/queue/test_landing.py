@@ -83,7 +83,7 @@ def test_a_signer_that_fails_loses_no_work_and_puts_nothing_unsigned_on_the_base
     project.git("config", "commit.gpgsign", "true")
     project.git("config", "gpg.program", "false")
     project.loop()
-    project.loop(name="merging", land__mode="merge")
+    project.loop("echo 5 > value", name="merging", land__mode="merge")
     before = project.checkout()
     assert "commit.gpgsign" in project.ends("landed")["detail"]
     assert "commit.gpgsign" in project.ends("held", "review", name="merging")["detail"]

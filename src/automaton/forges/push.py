@@ -1,16 +1,14 @@
 """Pushing the loop's branch: only that branch, and no commit of the user's."""
 
-import re
-from contextlib import suppress
-
 from automaton.checks.hooks import run_pre_push
 from automaton.errors import AutomatonError, CommandFailed
 from automaton.forges.delivery_context import Delivery
 from automaton.iteration.admission import open_context
 from automaton.loops.definition import Definition
-from automaton.queue.entries import commits, is_own, made_by, marks_in, never_on_base
-from automaton.store.log import find_iteration, logged
+from automaton.queue.entries import Entry, commits, is_own, made_by, marks_in, never_on_base
+from automaton.store.log import logged
 from automaton.store.loop import Loop
+from automaton.store.refusals import is_same_change
 from automaton.system.git.private import PrivateRepo
 from automaton.system.process import Result
 from automaton.system.text import counted, tail
@@ -97,10 +95,10 @@ def _refuse_unpushed(delivery: Delivery, tip: str) -> None:
             "ls-remote", "--heads", "--tags", remote, check=False, timeout=_SECONDS
         )
         known += listed.out.split()[::2]
-        if commits := _of_others(delivery, tip, known):
+        if theirs := _of_others(delivery, tip, known):
             raise AutomatonError(
-                f"{delivery.loop.branch} builds on {counted(len(commits), 'commit')} of yours that "
-                f"{remote} does not have, such as {commits[0][:12]}.",
+                f"{delivery.loop.branch} builds on {counted(len(theirs), 'commit')} of yours that "
+                f"{remote} does not have, such as {theirs[0][:12]}.",
                 f"Automaton never pushes those. Push them yourself, as with `git push {remote} "
                 f"{delivery.definition.base}`.",
             )
@@ -108,30 +106,28 @@ def _refuse_unpushed(delivery: Delivery, tip: str) -> None:
 
 def _of_others(delivery: Delivery, tip: str, known: list[str]) -> list[str]:
     """The commits that the push would bring, and that the loop did not make as they are."""
-    loop, project = delivery.loop, delivery.repo.project
-    span = ("--stdin", tip, "--not", f"--remotes={delivery.definition.land.remote}")
-    options = ("--ignore-missing", "--no-show-signature", "-z", "--format=%H%n%B")
-    excluded = "".join(f"^{commit}\n" for commit in known).encode()
-    listed = project.git("log", *options, *span, stdin=excluded).out
+    loop, repo, project = delivery.loop, delivery.repo, delivery.repo.project
+    tracked = project.refs(f"refs/remotes/{delivery.definition.land.remote}/").values()
+    had = (f"^{commit}" for commit in (*known, *(head.id for head in tracked)))
     benchmark = project.resolve(f"{loop.candidate_refs}benchmark")
-    commits = (entry.partition("\n") for entry in listed.split("\0") if entry)
     return [
-        name for name, _, text in commits if name != benchmark and not _is_own(loop, name, text)
+        entry.commit
+        for entry in commits(project, loop, [tip, *had])[::-1]
+        if entry.commit != benchmark and not _is_own(repo, loop, entry)
     ]
 
 
-def _is_own(loop: Loop, commit: str, message: str) -> bool:
+def _is_own(repo: PrivateRepo, loop: Loop, entry: Entry) -> bool:
     """A squash or an amended copy keeps the trailers, so the log has the last word."""
-    if re.fullmatch(rf"Merge branch '.+' into {re.escape(loop.branch)}\n", message):
-        return True
-    mark = rf"(?m)^Automaton-Loop: {re.escape(loop.name)}\n"
-    if not (found := re.search(mark + r"Automaton-(Iteration|Rollback): (\d{1,9})$", message)):
+    if not (number := entry.iteration or entry.rollback) or len(entry.parents) != 1:
         return False
-    with suppress(AutomatonError):
-        record = find_iteration(loop, int(found[2]))
-        return record.commit == commit or f"Reverted by {commit[:12]}." in (record.detail or "")
-    # It is from a deleted loop of the same name.
-    return True
+    # Without a record, it is from a deleted loop of the same name.
+    if not (record := logged(loop, number)) or record.commit == entry.commit:
+        return True
+    if not (entry.rollback and record.baseline and record.commit):
+        return False
+    reverted = repo.patch(record.commit, record.baseline)
+    return is_same_change(reverted, repo.patch(entry.parent, entry.commit))
 
 
 def _prepare(delivery: Delivery, tip: str) -> None:

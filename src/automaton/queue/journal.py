@@ -182,9 +182,10 @@ def tally(state: State, definition: Definition, iteration: Iteration) -> None:
 def _count_bad_try(loop: Loop, iteration: Iteration) -> None:
     """A red base or a provider's error says nothing of the agent's work, and costs no money."""
     is_try = iteration.outcome not in ("interrupted", "failed") or iteration.reason == "timeout"
-    if is_try and iteration.reason != "duplicate":
+    if is_try:
         with loop.store.editing(TIMING) as timing:
-            timing.bad_tries = timing.bad_tries + 1 if is_failure(iteration) else 0
+            is_bad = is_failure(iteration) or (iteration.reason == "duplicate" and timing.bad_tries)
+            timing.bad_tries = timing.bad_tries + 1 if is_bad else 0
 
 
 def tally_rollback(

@@ -53,7 +53,7 @@ def follow_base(
     base, tip = branch.tips()
     _recover(branch, tip)
     was = loop.store.read(POSITION)
-    if tip and was.origin and (base, tip) == (was.followed, was.tip) and not (unfit or refused):
+    if tip and was.is_line and (base, tip) == (was.followed, was.tip) and not (unfit or refused):
         return tip
     require_own_branch(loop, repo.project)
     entries = read_queue(repo, loop, branch.base, tip, base, was.followed) if tip else []
@@ -67,7 +67,7 @@ def follow_base(
     origin = was.origin if line.tip == tip and was.origin else line.tip
     rebuild = _Rebuild(
         old=tip,
-        position=Position(base, origin, line.tip),
+        position=Position(base, origin, line.tip, is_line=True),
         records=_records(branch, entries, line, departed),
         cleared=_cleared(branch, tip, line),
     )

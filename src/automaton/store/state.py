@@ -80,6 +80,8 @@ class Position(Struct):
     """The first baseline since then: guards and totals start here."""
     tip: str | None = None
     """The loop's branch, as Automaton last left it."""
+    is_line: bool = False
+    """Whether that is known to have no merge commits, which the first release made."""
 
 
 STATE = Document("record/state", State)
