@@ -17,7 +17,6 @@ from automaton.store.local import APPROVAL, REMOTE, Approval, Confirmed, Destina
 from automaton.store.loop import Loop
 from automaton.store.register import register
 from automaton.store.views import keep_written
-from automaton.system.git.running import run_git
 
 # When a loop wakes up changes nothing that it may run, spend or send.
 _HARMLESS = ("version", "schedule")
@@ -76,6 +75,8 @@ def sends_out(definition: Definition) -> bool:
 def destination_of(loop: Loop, definition: Definition) -> Destination | None:
     if not sends_out(definition):
         return None
+    from automaton.system.git.running import run_git
+
     query = ("remote", "get-url", "--push", "--all", definition.land.remote)
     lines = run_git(loop.project, *query, check=False).out.splitlines()
     urls = [_CREDENTIALS.sub("", line) for line in lines]

@@ -171,7 +171,7 @@ def git_dir_of(root: Path) -> Path:
         folder = root / os.fsdecode(folder.read_bytes()).removeprefix("gitdir:").strip()
     if (folder / "commondir").is_file():
         folder /= os.fsdecode((folder / "commondir").read_bytes()).strip()
-    return folder.resolve()
+    return folder.resolve() if folder.exists() else folder
 
 
 def put_file(path: Path, content: bytes, mode: int = 0o644) -> bool:
