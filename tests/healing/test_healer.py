@@ -93,7 +93,7 @@ def test_heal_needs_approval_and_a_failed_look_is_no_error(project):
 
 def test_with_a_free_agent_the_rules_find_a_flaky_gate_by_trying_it(project, tmp_path):
     (coin := tmp_path / "coin").mkdir()
-    gate = f"echo >> {coin}/throws; test $(($(wc -l < {coin}/throws) % 2)) = 0"
+    gate = f"echo >> {coin}/throws; test $((($(wc -l < {coin}/throws) + 1) % 4)) -lt 2"
     project.create(
         agent__name="ruff", gates=[gate], metric__command="cat value", sandbox__writable=[str(coin)]
     )
