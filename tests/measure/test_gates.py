@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from automaton.measure.gates.running import run_gates
+from automaton.measure.gates.running import ANY_TEST, Leeway, run_gates
 from automaton.workspaces.preparing import BASELINE_SLOT, CANDIDATE_SLOT, prepare
 from tests.confinement import committed, context_for
 
@@ -13,15 +13,15 @@ XML = '<testsuite><testcase name="a"/><testcase name="a"/></testsuite>'
 
 
 class Judge:
-    def __init__(self, project, files, *gates):
+    def __init__(self, project, files, *gates, **options):
         self.project, self.context = project, context_for(project, gates=list(gates))
-        run = self.run({"lib.py": ""} | files, slot=BASELINE_SLOT)
+        run = self.run({"lib.py": ""} | files, slot=BASELINE_SLOT, **options)
         assert not run.failure
         self.before = run.report
 
-    def run(self, files, before=None, slot=CANDIDATE_SLOT):
+    def run(self, files, before=None, slot=CANDIDATE_SLOT, **options):
         shell = prepare(self.context, slot, committed(self.context, self.project, files))
-        return run_gates(self.context.definition, self.context.log, shell, before)
+        return run_gates(self.context.definition, self.context.log, shell, before, **options)
 
     def accepts(self, files):
         run = self.run(files, self.before)
@@ -64,7 +64,18 @@ def test_names_that_change_by_themselves_are_no_loss(project):
     test = """import os, pytest
 @pytest.mark.parametrize("x", [__file__, os.urandom(8).hex()])
 def test_x(x): pass"""
-    assert Judge(project, {"test_x.py": test}, PYTEST).accepts({"lib.py": "#"}).tests.passed == 2
+    judge = Judge(project, {"test_x.py": test}, PYTEST)
+    asked = judge.run({"lib.py": "#"}, judge.before)
+    assert asked.failure
+    assert asked.renamed == ["0 test_x.py::test_x"]
+    run = judge.run({"lib.py": "##"}, judge.before, leeway=Leeway(renamed=asked.renamed))
+    assert (run.failure, run.report.tests.passed) == (None, 2)
+
+
+def test_whole_names_that_change_are_no_loss_beside_a_failing_test(project):
+    script = "echo ok 1 - $(od -An -N8 -tx4 /dev/urandom); echo not ok 2 - b; exit 1"
+    report = Judge(project, {"tap": script}, "sh tap", leeway=ANY_TEST).accepts({"lib.py": "#"})
+    assert (report.tests.passed, report.failing) == (1, {"0 b": 1})
 
 
 def test_a_declared_report_counts_repeated_names_and_has_to_be_fresh(project):

@@ -20,7 +20,7 @@ def check(context: Context, brief: Brief, found: Evidence) -> Ruling:
     unproven: list[str] = []
     with making_noise(context):
         for commit in commits:
-            if failure := (finding := judge_steadily(context, baseline, commit)).run.failure:
+            if failure := (finding := judge_steadily(context, brief, commit)).run.failure:
                 return found.rejects("gate", failure)
             unproven += [name.partition(" ")[2] for name in finding.unproven]
     found = replace(found, gates=finding.run.report, gated=finding.shell)

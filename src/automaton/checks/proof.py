@@ -80,4 +80,5 @@ def _fail_before(context: Context, baseline: Baseline, added: list[Change]) -> b
     context.log.say("Running the added tests without the rest of the change")
     shell = prepare(context, BASELINE_SLOT, context.repo.variant(baseline.commit, add=added))
     doubtful = {*baseline.gates.failing, *context.loop.store.read(DOUBTS).flaky}
-    return bool(run_gates(context.definition, context.log, shell, leeway=Leeway(doubtful)).failure)
+    run = run_gates(context.definition, context.log, shell, leeway=Leeway(doubtful))
+    return bool(run.failure) and not (run.blamed and doubtful.issuperset(run.blamed))

@@ -3,14 +3,16 @@
 A change must not be banned for a flaky test, and must not land by being run until it passes.
 """
 
+import math
 import time
 from collections import Counter
 from dataclasses import dataclass
 
-from automaton.checks.check import Baseline
+from automaton.checks.check import Baseline, Brief
 from automaton.measure.benchmark_workspace import checkout
 from automaton.measure.gates.running import ANY_TEST, GateRun, Leeway, family, run_gates
-from automaton.store.doubts import DOUBTS, note_flaky
+from automaton.store.database import Cache
+from automaton.store.doubts import DOUBTS, note_flaky, note_renamed
 from automaton.store.records import Failure
 from automaton.workspaces.context import Context
 from automaton.workspaces.preparing import BASELINE_SLOT, prepare
@@ -19,10 +21,13 @@ from automaton.workspaces.shell import Shell
 RERUNS = 8
 """A steady test that has failed once has to pass this many times in a row."""
 BASELINE_RUNS = 20
-"""One that comes and goes on the candidate has to fail on the baseline within this many."""
+"""One that fails again after a pass has to fail on the baseline within this many."""
 FLAKY_RUNS = 6
 """One that is known to be flaky has to pass within this many."""
 _SHARE_OF_TIME = 0.5
+"""Of what is left of the iteration. The later checks need the rest."""
+_SUSPECTS = Cache("suspects", list[str])
+"""What came and went on a rejected candidate. One lucky run must not clear its repair."""
 
 
 @dataclass(frozen=True)
@@ -33,39 +38,68 @@ class Finding:
     """Tests that failed once, and for whose reruns there was no time."""
 
 
-def judge_steadily(context: Context, baseline: Baseline, commit: str) -> Finding:
-    loop, failures, runs = context.loop, Counter[str](), 0
-    flaky, seconds = {*loop.store.read(DOUBTS).flaky}, context.definition.limits.iteration_seconds
-    until = time.monotonic() + seconds * _SHARE_OF_TIME
+def judge_steadily(context: Context, brief: Brief, commit: str) -> Finding:
+    """The gates' last run on `commit`. It has a failure only if chance does not explain that."""
+    loop, failures, runs, passes = context.loop, Counter[str](), 0, 0
+    baseline, suspects = brief.baseline, _suspects(context, brief)
+    flaky, now = {*loop.store.read(DOUBTS).flaky}, time.monotonic()
+    until = now + (context.scope.deadline - now) * _SHARE_OF_TIME
     while True:
         run, shell = _on_candidate(context, baseline, commit)
         runs += 1
         if run.failure and not run.blamed:
             return Finding(run, shell)
+        # A second failure counts under any name: a race can hit another test each time.
+        has_failed_before = bool(failures.keys() - flaky)
         failures.update(run.blamed)
-        if repeated := {name for name in run.blamed if failures[name] > 1} - flaky:
-            tries = 1 if all(failures[name] == runs for name in repeated) else BASELINE_RUNS
-            if not _fail_on(context, baseline, repeated, tries, until):
-                return Finding(run, shell)
-            flaky |= repeated
         doubtful = failures.keys() - flaky
-        if not run.failure and (not doubtful or runs > RERUNS):
-            note_flaky(loop, failures)
-            return Finding(run, shell)
-        if not run.failure and time.monotonic() > until:
-            return Finding(run, shell, tuple(sorted(doubtful)))
+        if not run.failure:
+            passes += 1
+            if not (doubtful or suspects) or passes >= RERUNS:
+                note_flaky(loop, failures)
+                return Finding(run, shell)
+            if time.monotonic() > until:
+                return Finding(run, shell, tuple(sorted(doubtful | suspects)))
+        elif doubtful.intersection(run.blamed):
+            passes = 0
+            if has_failed_before:
+                always = any(failures[name] == runs for name in doubtful)
+                if not _excused(context, brief, doubtful, always, until):
+                    return Finding(run, shell)
+                flaky |= doubtful
         if stuck := {name for name in run.blamed if failures[name] >= FLAKY_RUNS}:
-            if _fail_on(context, baseline, stuck, 1, until):
-                loop.store.forget("baseline", "gates")
-                raise Failure("baseline", f"The project has begun to fail unchanged. {run.failure}")
+            _require_passing(context, baseline, stuck, run)
             return Finding(run, shell)
+
+
+def _suspects(context: Context, brief: Brief) -> set[str]:
+    return {*(context.loop.store.cached(_SUSPECTS, *_occasion(brief)) or ())}
+
+
+def _occasion(brief: Brief) -> tuple[str, str]:
+    return brief.baseline.commit, str(brief.iteration)
+
+
+def _excused(context: Context, brief: Brief, names: set[str], always: bool, until: float) -> bool:
+    """Whether they are flaky without the change. `always` says that one has not passed with it."""
+    if _fail_on(context, brief.baseline, names, 1 if always else BASELINE_RUNS, until):
+        return True
+    if not always:
+        suspects = sorted(names | _suspects(context, brief))
+        context.loop.store.cache(_SUSPECTS, suspects, *_occasion(brief))
+    return False
+
+
+def _require_passing(context: Context, baseline: Baseline, names: set[str], run: GateRun) -> None:
+    """A change is not to blame for a baseline that no longer is as it was found."""
+    if _fail_on(context, baseline, names, tries=1):
+        context.loop.store.forget("baseline", "gates")
+        raise Failure("baseline", f"The project has begun to fail unchanged. {run.failure}")
 
 
 def _on_candidate(context: Context, baseline: Baseline, commit: str) -> tuple[GateRun, Shell]:
-    shell, leeway = (
-        checkout(context, commit),
-        Leeway(renamed=context.loop.store.read(DOUBTS).renamed),
-    )
+    shell = checkout(context, commit)
+    leeway = Leeway(renamed=context.loop.store.read(DOUBTS).renamed)
     run = run_gates(context.definition, context.log, shell, baseline.gates, leeway=leeway)
     if run.renamed and _learn_renamed(context, baseline, {*run.renamed}):
         return _on_candidate(context, baseline, commit)
@@ -79,7 +113,7 @@ def _on_baseline(context: Context, baseline: Baseline) -> GateRun:
 
 
 def _fail_on(
-    context: Context, baseline: Baseline, names: set[str], tries: int, until: float
+    context: Context, baseline: Baseline, names: set[str], tries: int, until: float = math.inf
 ) -> bool:
     """Whether each of them also fails without the change. What a repair has to mend always does."""
     unseen = {*names}
@@ -98,8 +132,5 @@ def _learn_renamed(context: Context, baseline: Baseline, families: set[str]) -> 
         now = _on_baseline(context, baseline).report.passed
         unseen -= {family(name) for name in now.keys() - baseline.gates.passed.keys()}
         if not unseen:
-            with context.loop.store.editing(DOUBTS) as doubts:
-                is_news = bool(families - {*doubts.renamed})
-                doubts.renamed = sorted({*doubts.renamed, *families})
-            return is_news
+            return note_renamed(context.loop, families)
     return False

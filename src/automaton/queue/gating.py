@@ -53,8 +53,11 @@ class Gatekeeper:
                 index = bisect_left(commits, True, 0, last, key=lambda at: self._shows(at, wrong))
             if index == 0 and _WHOLE not in self._failures(base):
                 wrong -= self._failures(base)
-            elif index < last or (wrong := self._repeated(tip, wrong)):
+            elif index < last or self._repeats(tip, wrong):
                 return Fault(index, self._words(commits[index], wrong))
+            else:
+                # A gate that broke off by chance may have hidden tests that fail for good.
+                wrong = self._failures(tip) if _WHOLE in wrong else set()
         return None
 
     def sift(self, line_without: Callable[[dict[str, str]], Line]) -> tuple[Line, Fault | None]:
@@ -76,7 +79,7 @@ class Gatekeeper:
     def _shows(self, commit: str, wrong: set[str]) -> bool:
         return bool(self._failures(commit) & {*wrong, _WHOLE})
 
-    def _repeated(self, commit: str, wrong: set[str]) -> set[str]:
+    def _repeats(self, commit: str, wrong: set[str]) -> bool:
         """A failure that only the tip has shown may be chance."""
         first = self._runs[commit]
         again = self._failures(commit, anew=True)
@@ -84,17 +87,19 @@ class Gatekeeper:
             note_flaky(
                 self.context.loop, {*first.blamed, *first.report.failing} - {*second.report.failing}
             )
-        return again & {*wrong, _WHOLE}
+        return bool(again & {*wrong, _WHOLE})
 
     def _failures(self, commit: str, anew: bool = False) -> set[str]:
-        flaky = self.context.loop.store.read(DOUBTS).flaky.keys()
+        """A flaky test counts only if it fails in every one of its runs."""
         if anew or commit not in self._runs:
-            for _ in range(FLAKY_RUNS):
-                run = self._runs[commit] = self._run(commit, anew)
-                if not (run.blamed and flaky >= {*run.blamed}):
+            doubts = self.context.loop.store.read(DOUBTS)
+            flaky = doubts.flaky.keys() - {*doubts.failing}
+            for attempt in range(FLAKY_RUNS):
+                run = self._runs[commit] = self._run(commit, anew or attempt > 0)
+                if flaky.isdisjoint([*run.blamed, *run.report.failing]):
                     break
         run = self._runs[commit]
-        return {_WHOLE} if run.failure else run.report.failing.keys() - flaky
+        return {_WHOLE} if run.failure else {*run.report.failing}
 
     def _run(self, commit: str, anew: bool) -> GateRun:
         context = self.context

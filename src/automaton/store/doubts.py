@@ -39,6 +39,14 @@ def note_flaky(loop: Loop, names: Iterable[str]) -> None:
             doubts.flaky |= seen
 
 
+def note_renamed(loop: Loop, families: set[str]) -> bool:
+    """Returns whether any of them is news."""
+    if news := families - {*loop.store.read(DOUBTS).renamed}:
+        with loop.store.editing(DOUBTS) as doubts:
+            doubts.renamed = sorted({*doubts.renamed, *news})
+    return bool(news)
+
+
 def describe_doubts(named: dict[str, list[str]]) -> list[str]:
     words = {
         "failing": "failing before any change, so left out",

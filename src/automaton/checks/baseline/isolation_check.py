@@ -96,9 +96,9 @@ def _probes(context: Context, baseline: Baseline) -> dict[str, Probe]:
     leeway = Leeway(renamed=context.loop.store.read(DOUBTS).renamed)
 
     def same_gate(number: int, shell: Shell) -> bool:
-        return not run_gates(
-            context.definition, context.log, shell, baseline.gates, number, leeway
-        ).failure
+        run = run_gates(context.definition, context.log, shell, baseline.gates, number, leeway)
+        # To pass under other names is not to notice anything.
+        return not run.failure or bool(run.renamed)
 
     def same_metric(shell: Shell) -> bool:
         return measure(context, shell, metric) == baseline.value or not metric.is_exact

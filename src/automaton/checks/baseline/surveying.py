@@ -6,12 +6,14 @@ from collections import Counter
 from msgspec.structs import replace
 
 from automaton.languages import packages_stamp
-from automaton.measure.gates.running import ANY_TEST, GateReport, GateRun, run_gates
+from automaton.measure.gates.running import ANY_TEST, GateReport, GateRun, family, run_gates
 from automaton.store.database import Cache
-from automaton.store.doubts import DOUBTS, note_flaky
+from automaton.store.doubts import DOUBTS, note_flaky, note_renamed
+from automaton.store.loop import Loop
 from automaton.store.records import Failure
 from automaton.store.state import load_state
 from automaton.store.waits import RED_BASE
+from automaton.system.text import listing
 from automaton.workspaces.context import Context
 from automaton.workspaces.preparing import BASELINE_SLOT, prepare
 from automaton.workspaces.shell import Shell
@@ -45,7 +47,10 @@ def survey(context: Context, commit: str, slot: str) -> GateRun:
 
 
 def steady_survey(context: Context, commit: str, anew: bool) -> tuple[GateRun, Shell | None]:
-    """For a baseline. A test is excused for failing only once it has failed twice."""
+    """For a baseline. A test is excused for failing only once it has failed twice.
+
+    `anew` asks for a real run, and for a second if tests have parameters, whose names may vary.
+    """
 
     def once() -> tuple[GateRun, Shell]:
         shell = prepare(context, BASELINE_SLOT, commit)
@@ -53,17 +58,32 @@ def steady_survey(context: Context, commit: str, anew: bool) -> tuple[GateRun, S
 
     loop, known = context.loop, None if anew else known_survey(context, commit)
     run, shell = (GateRun(known), None) if known else once()
-    doubts = loop.store.read(DOUBTS)
-    first = {*run.blamed, *run.report.failing}
+    is_surprise = {*run.blamed, *run.report.failing} - {*loop.store.read(DOUBTS).failing}
     is_still_red = run.failure and load_state(loop).waiting_for == RED_BASE
-    if first - {*doubts.failing} and not is_still_red:
-        run, shell = once()
+    may_rename = anew and any(family(name) != name for name in run.report.passed)
+    if (is_surprise and not is_still_red) or (may_rename and not run.failure):
+        first, (run, shell) = run, once()
         if not run.failure:
-            note_flaky(loop, first ^ run.report.failing.keys())
-            once_only = {n: count for n, count in run.report.failing.items() if n not in first}
-            failing = Counter(run.report.failing) - Counter(once_only)
-            passed = Counter(run.report.passed) + Counter(once_only)
-            run = GateRun(replace(run.report, passed=dict(passed), failing=dict(failing)))
+            run = _reconciled(loop, first, run.report)
+        elif not (first.failure or first.report.failing):
+            note_flaky(loop, run.blamed)
+            run, shell = once()
     if not run.failure:
         remember_survey(context, commit, run.report)
     return run, shell
+
+
+def _reconciled(loop: Loop, first: GateRun, second: GateReport) -> GateRun:
+    """What two runs of one commit show together."""
+    failed = {*first.blamed, *first.report.failing}
+    gone = first.report.failing.keys() - second.failing.keys() - second.passed.keys()
+    if gone and second.failing.keys() - failed:
+        names = listing([name.partition(" ")[2] for name in sorted(gone)])
+        return GateRun(failure=f"Tests fail under other names on each run: {names}.")
+    note_flaky(loop, failed ^ second.failing.keys())
+    lost = first.report.passed.keys() - second.passed.keys() - second.failing.keys()
+    new = second.passed.keys() - first.report.passed.keys() - failed
+    note_renamed(loop, {*map(family, lost)} & {*map(family, new)})
+    once_only = Counter({name: n for name, n in second.failing.items() if name not in failed})
+    passed, failing = Counter(second.passed) + once_only, Counter(second.failing) - once_only
+    return GateRun(replace(second, passed=dict(passed), failing=dict(failing)))

@@ -1,6 +1,5 @@
 """Running the gates, and holding each test to what it did on the baseline."""
 
-import re
 from collections import Counter
 from collections.abc import Container
 from typing import NamedTuple
@@ -10,9 +9,10 @@ from msgspec.structs import replace
 
 from automaton.languages.protocol import STATUSES, Case, CaseStatus
 from automaton.loops.definition import Definition, Gate
+from automaton.measure.gates.stopping import may_have_stopped
 from automaton.measure.gates.witnessing import Witness
 from automaton.store.records import Tests
-from automaton.system.text import listing
+from automaton.system.text import listing, plain
 from automaton.workspaces.context import Log
 from automaton.workspaces.shell import Shell
 
@@ -58,8 +58,6 @@ class Leeway(Struct, frozen=True):
 
 _NONE = Leeway()
 ANY_TEST = Leeway(failing=None)
-_STOPS_EARLY = re.compile(r"\s(-[a-z]*x[a-z]*|--exitfirst|--maxfail|--bail|--?fail-?fast)\b")
-_TESTS_COME_LAST = re.compile(r"(?s)^(?!.*&&)|&&(?!.*&&).*(test|spec|jest|mocha|tox|nox)")
 
 
 class _Seen(NamedTuple):
@@ -68,7 +66,8 @@ class _Seen(NamedTuple):
     failure: str | None = None
     code: int | None = 0
     """None if it ran out of time."""
-    changed: bool = False
+    is_whole: bool = False
+    """Whether a gate that failed has still done all its work, and changed no file."""
 
 
 def run_gates(
@@ -97,33 +96,30 @@ def run_gates(
             blamed = [
                 name for name in new if leeway.failing is not None and name not in leeway.failing
             ]
-            if blamed or not _stand_apart(gate, seen):
+            if blamed or not _stand_apart(seen):
                 owed = _report(cases + _owed(seen.cases), meddling + seen.meddling)
                 blamed = blamed or [*failed] or [f"{number} `{gate.command}`"]
                 return GateRun(owed, seen.failure, [] if seen.code is None else blamed)
             failing += failed
-            seen = _Seen([case for case in seen.cases if case.status != "failed"], seen.meddling)
-        if seen.failure:
+        elif seen.failure:
             return GateRun(failure=seen.failure)
+        kept = [case for case in seen.cases if seen.code == 0 or case.status != "failed"]
         if before != GateReport():
-            objection = _misconduct(gate, number, seen, before)
+            objection = _misconduct(gate, number, _Seen(kept, seen.meddling), before)
             if objection := objection or _loss(
                 log, shell, gate, number, seen.cases, _due(before, number) - failing, leeway
             ):
                 return objection
-        cases += seen.cases
+        cases += kept
         meddling += seen.meddling
     return GateRun(replace(_report(cases, meddling), failing=dict(failing)))
 
 
-def _stand_apart(gate: Gate, seen: _Seen) -> bool:
+def _stand_apart(seen: _Seen) -> bool:
     """Whether a gate has failed only for the tests that it names, and has still done all else."""
     passed, _, failed = (_count(seen.cases, status).total() for status in STATUSES)
-    is_whole = _TESTS_COME_LAST.search(gate.command) and not _STOPS_EARLY.search(gate.command)
     # Codes from 124 up are those of the shell and of signals.
-    return bool(
-        is_whole and 0 < (seen.code or 0) < 124 and 0 < failed <= passed and not seen.changed
-    )
+    return seen.is_whole and 0 < (seen.code or 0) < 124 and 0 < failed <= passed
 
 
 def _due(before: GateReport, number: int) -> Counter[str]:
@@ -156,7 +152,7 @@ def _run(log: Log, shell: Shell, gate: Gate, number: int, first: bool = False) -
             meddling,
             f"The gate `{gate.command}` {result.explain()}",
             None if result.timed_out else result.code,
-            bool(changed),
+            not (changed or may_have_stopped(gate.command, plain(f"{result.out}\n{result.err}"))),
         )
     if changed:
         return _Seen(cases, meddling, f"The gate `{gate.command}` changed {listing(changed)}.")
@@ -204,19 +200,22 @@ def _loss(
 ) -> GateRun | None:
     """Tests are not lost if they only have new names on every run, as with a random parameter."""
 
-    def plain(tests: Counter[str]) -> Counter[str]:
+    def counted(tests: Counter[str]) -> Counter[str]:
         return Counter(family(n) if family(n) in leeway.renamed else n for n in tests.elements())
 
-    passed, due = plain(_count(cases, "passed")), plain(due)
+    passed, due = counted(_count(cases, "passed")), counted(due)
     if not (lost := due - passed):
         return None
-    if skipped := lost & plain(_count(cases, "skipped")):
+    if skipped := lost & counted(_count(cases, "skipped")):
         return GateRun(failure=f"Tests that have to pass are now skipped: {_names(skipped)}.")
     failure, new = f"Tests that have to pass did not report: {_names(lost)}.", passed - due
     if not Counter(map(family, lost.elements())) - Counter(map(family, new.elements())):
         return GateRun(failure=failure, renamed=sorted({*map(family, lost)}))
     if new.total() >= lost.total():
         again = _run(log, shell, gate, number)
-        if again.failure or (new - _count(again.cases, "passed")).total() >= lost.total():
-            return GateRun(failure=again.failure) if again.failure else None
+        fails_anew = _count(again.cases, "failed") - _count(cases, "failed")
+        if again.failure and (fails_anew or not _stand_apart(again)):
+            return GateRun(failure=again.failure, blamed=[*fails_anew])
+        if (new - _count(again.cases, "passed")).total() >= lost.total():
+            return None
     return GateRun(failure=failure)
