@@ -7,6 +7,7 @@ from automaton.install.building import build
 from automaton.install.releases import Installation, Release
 from automaton.install.updating import go_live
 from automaton.measure.gates.results import in_junit
+from automaton.queue.entries import commits
 from automaton.store.loop import own_loop
 from automaton.store.records import Ended
 from automaton.store.state import halt, load_state
@@ -33,9 +34,9 @@ def release_self_made(context: Context) -> Release | None:
     if context.loop != own_loop() or load_state(context.loop).status != "running":
         return None
     current, tip = installation.current(), repo.tip(context.loop.branch)
-    if not (current and tip and repo.project.contains(tip, current.commit)):
+    if not (current and tip and _builds_on(context, tip, current.commit)):
         return None
-    if repo.tree(tip) == repo.project.tree(current.commit) or installation.refusal(tip).exists():
+    if repo.tree(tip) == repo.tree(current.commit) or installation.refusal(tip).exists():
         return None
     with installation.locked(context.log.say):
         release = build(installation, tip, current.extras, context.log.say)
@@ -46,6 +47,12 @@ def release_self_made(context: Context) -> Release | None:
             return None
         go_live(installation, release, current, context.log.say)
     return release
+
+
+def _builds_on(context: Context, tip: str, live: str) -> bool:
+    """Else a release would take back an update. Self-made commits may have been replayed since."""
+    own = commits(context.repo, context.loop, [live, f"^{tip}"])
+    return not context.repo.absent([live]) and all(entry.marks for entry in own)
 
 
 def _require_full_tests(context: Context, live: str, commit: str) -> None:
