@@ -50,8 +50,9 @@ def test_the_built_in_prompt_is_whole_when_every_part_is_huge(loop):
     )  # fmt: skip
     context = SimpleNamespace(loop=loop, definition=definition)
     task = Task(id=1, text="x" * TEXT_LIMIT, source="user", check=HUGE)
-    facts = dict.fromkeys(("check_output", "broken", "profile", "steering"), HUGE)
+    facts = dict.fromkeys(("check_output", "broken", "profile", "steering", "redo"), HUGE)
     facts |= {name: [HUGE] for name in ("scripts", "notes", "lessons", "tries")}
+    facts |= {name: [HUGE] for name in ("failing", "refused", "elsewhere")}
     text = render_role(
         context.definition, "base.md.j2", **facts, task=task, idea="", value=1, has_tests=True
     )

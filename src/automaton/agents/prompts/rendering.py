@@ -18,7 +18,7 @@ from automaton.system.text import decoded, one_line, plain
 if TYPE_CHECKING:
     import jinja2
 
-PROMPT_LIMIT = 100_000
+PROMPT_LIMIT = 125_000
 """Characters. The built-in prompts bound each of their parts, and stay below this."""
 
 
