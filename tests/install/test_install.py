@@ -107,7 +107,9 @@ def test_self_improvement_lands_goes_live_and_yields_to_upstream(installer, home
     assert installer.release().name.startswith(newest[:12])
     assert tick()["reason"] == "nothing-to-do"
     branch = ("git", "-C", installer.clone, "rev-list", "automaton/self-improvement")
-    assert {landed["commit"], newest} <= set(installer.shell(*branch).stdout.split())
+    assert newest in installer.shell(*branch).stdout.split()
+    log = json.loads(installer.run("--log", "self-improvement", "--json").stdout)["iterations"]
+    assert [entry["reason"] for entry in log if module in entry["files"]] == ["conflict"]
     assert len([path for path in installer.release().parent.iterdir() if path.is_dir()]) == 2
 
 
