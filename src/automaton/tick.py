@@ -121,8 +121,8 @@ def iterate(context: Context, run: str | None = None, trigger: Trigger = "manual
 def _brief(context: Context, run: str | None, trigger: Trigger) -> Brief:
     """All that comes before any money is spent. The iteration has its number after this."""
     loop, definition = context.loop, context.definition
-    most = definition.limits.iterations
-    if most is not None and loop.store.read(JOURNAL).last_iteration >= most:
+    most, numbers = definition.limits.iterations, loop.store.read(JOURNAL)
+    if most is not None and numbers.last_iteration - numbers.unspent >= most:
         raise Skip("budget", f"The loop has had its {most} iterations (limits.iterations).")
     context.log.warn(*shared_locks(context.repo.project.git_dir, context.scope))
     # If it is damaged, that has to show before an agent is paid.

@@ -107,6 +107,7 @@ def test_a_persons_commit_is_carried_along_and_waited_for_if_it_conflicts(projec
     assert "is a person's" in project.run("--apply", "demo", code=1).stderr
     assert (project.tip(), project.status()["status"]) == (tip, "running")
     assert project.status()["waiting_for"]
+    assert "git rebase" in "".join(project.status()["needs"])
 
     project.git("rebase", "-Xtheirs", "main", "automaton/demo")
     project.git("switch", "-q", "main")

@@ -54,7 +54,7 @@ def test_a_refusal_holds_for_other_spacing_other_company_and_other_loops(project
     project.configure(agent__command="rm chores/1 chores/2; echo 'a=1' >> notes")
     project.ends("rejected", "duplicate")
     chore_loop(project, "rm chores/1", name="other")
-    assert "one of demo" in project.ends("rejected", "duplicate", name="other")["detail"]
+    assert "of the loop demo" in project.ends("rejected", "duplicate", name="other")["detail"]
     project.configure(agent__command="rm chores/2")
     land(project, 1)
 

@@ -56,6 +56,14 @@ def test_a_loop_goes_on_at_the_first_tick_after_the_cause_is_gone(
     assert (project.status()["waiting_for"], project.status()["waiting"]) == (None, 2)
 
 
+def test_a_red_base_uses_up_no_iterations(project):
+    chore_loop(project, gates=["test -e mended"], limits__iterations=1)
+    project.ends("failed", "baseline")
+    project.commit({"mended": ""})
+    land(project, 1)
+    project.ends("skipped", "budget")
+
+
 def test_timeouts_do_not_halt(project, scheduled):
     loop = chore_loop(project, "sleep 30", agent__timeout_seconds=0.2)
     assert [scheduled(loop) for _ in range(3)] == ["failed timeout"] * 3

@@ -19,7 +19,7 @@ def _refused(context: Context, patch: bytes) -> str | None:
     edits = edits_of(patch)
     for loop in (context.loop, *neighbours(context.loop, context.definition.base)):
         if refusal := refusal_like(loop, edits):
-            return f"is like one of {loop.name} that {refusal.story}"
+            return f"repeats a change of the loop {loop.name}, which {refusal.story}"
     return None
 
 

@@ -65,7 +65,7 @@ def _still_open(github: GitHub) -> Any:
 
 
 def _refuse_shown(delivery: Delivery, shown: str, number: int) -> None:
-    branch = Branch(delivery.loop, delivery.definition, delivery.repo)
+    branch = Branch(delivery.loop, delivery.definition, delivery.repo, delivery.say)
     marks = marks_in(commits(branch.repo, branch.loop, [shown, f"^{branch.base_tip()}"]))
     why = f"The user closed its pull request, number {number}."
     follow_base(branch, refused={n: why for kind, n in marks if kind == "Iteration"})

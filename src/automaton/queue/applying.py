@@ -90,7 +90,8 @@ def _all_chosen(context: Context, base: str, entries: list[Entry], wish: Wish) -
     for entry, why in line.unfit:
         raise AutomatonError(
             f"{_title(entry)} does not fit by itself: it {why}. Nothing was changed.",
-            "Add the earlier iterations that changed the same lines to --only.",
+            "If earlier iterations changed the same lines, add them to --only. "
+            "If you did, the loop makes the change again.",
         )
     if not wish.skip_checks and (fault := Gatekeeper(context, SLOT).first_fault(line.commits)):
         raise _fails(Branch.of(context), line, fault)

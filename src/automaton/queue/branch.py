@@ -16,7 +16,7 @@ from automaton.system.git.filters import confined_filters
 from automaton.system.git.private import PrivateRepo
 from automaton.system.git.project import Project
 from automaton.system.text import tail
-from automaton.workspaces.context import Context
+from automaton.workspaces.context import Context, Say
 
 
 @dataclass(frozen=True)
@@ -24,10 +24,11 @@ class Branch:
     loop: Loop
     definition: Definition
     repo: PrivateRepo
+    say: Say
 
     @classmethod
     def of(cls, context: Context) -> "Branch":
-        return cls(context.loop, context.definition, context.repo)
+        return cls(context.loop, context.definition, context.repo, context.log.say)
 
     @property
     def name(self) -> str:

@@ -101,6 +101,7 @@ def finish(
         if is_new or record.outcome == "landed":
             tally(state, definition, record)
             _count_bad_try(loop, record)
+        journal.unspent += is_new and record.reason == "baseline" and not record.cost
         if record.outcome == "rolled-back":
             tally_rollback(state, definition, record, is_harm)
         journal.landing, journal.in_flight = None, None if is_new else draft

@@ -24,6 +24,7 @@ from automaton.store.redoing import ask_to_redo
 from automaton.store.refusals import forgive, refuse
 from automaton.store.state import POSITION, STATE, Position
 from automaton.store.tasks import settle_task
+from automaton.system.text import one_line
 
 
 class _Rebuild(Struct, frozen=True):
@@ -115,7 +116,7 @@ def _departed(
     """What has become of each landing that neither waits nor is on the base any more."""
     loop, repo, found = branch.loop, branch.repo, {}
     for entry, why in line.unfit:
-        detail = f"It had landed, but on {branch.base} as it is now it {why}."
+        detail = f"It has left the queue. On the new {branch.base} it {why}."
         found[entry.iteration or 0] = Verdict("rejected", "conflict", detail)
     for number in noticing.vanished(repo, loop, was, entries, line) if tip != was.tip else ():
         detail = f"Somebody took it off {branch.name} before {branch.base} had it."
@@ -216,6 +217,7 @@ def _complete(branch: Branch, rebuild: _Rebuild) -> None:
 def _let_go(branch: Branch, record: Iteration) -> None:
     assert record.iteration and record.baseline and record.commit
     loop = branch.loop
+    branch.say(f"Iteration {record.iteration}: {one_line(record.detail or '', 200)}")
     settle_task(loop, record)
     with loop.store.editing(STATE) as state:
         journal.tally_rollback(state, branch.definition, record, is_harm=False)

@@ -58,7 +58,7 @@ def roll_back(context: Context, number: int | None, why: str, is_harm: bool = Tr
     except Ended as ended:
         raise Postponed(
             f"Iteration {landing.iteration} cannot be rolled back yet. {ended}",
-            f"Then run {branch.loop.command('rollback', landing.iteration)}.",
+            "Then ask for it again.",
         ) from None
     return journal.finish(branch.loop, branch.definition, record, is_harm=is_harm)
 

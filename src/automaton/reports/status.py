@@ -171,6 +171,7 @@ def _waiting(
     has_room = state.waiting_for == ROOM and not is_full(loop, definition)
     if state.status == "running" and not has_room:
         status.waiting_for, status.waiting_since = state.waiting_for, _moment(state.waiting_since)
+        status.needs += [state.remedy] if state.waiting_for and state.remedy else []
     status.doubtful_tests = loop.store.read(DOUBTS).named()
 
 

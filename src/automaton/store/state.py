@@ -29,6 +29,8 @@ class State(Struct):
     waiting_for: str | None = None
     """What keeps a running loop from its work. It goes on by itself once that has come."""
     waiting_since: float | None = None
+    remedy: str | None = None
+    """What ends the wait, where only the user can."""
 
     def halt(self, reason: str) -> None:
         """A pause is the user's, and stays."""
@@ -68,6 +70,8 @@ class Journal(Struct):
     """Written ahead of the work."""
 
     last_iteration: int = 0
+    unspent: int = 0
+    """How many iterations found the base failing, and called no agent. They use up no budget."""
     in_flight: Iteration | None = None
     """What to record if the tick that is working on it gets killed."""
     landing: Landing | None = None

@@ -13,7 +13,7 @@ _CAUSES: dict[str | None, str] = {
     "auth": "the agent to be logged in",
     "usage-limit": "the agent's usage limit to reset",
     "overloaded": "the agent's provider to answer",
-    "budget": "room in its budget",
+    "budget": "its budget to be renewed or raised",
     "untrusted": "your approval of its definition",
     "setup": "its setup to be mended",
     "checked-out": "its branch to be no longer checked out",
@@ -30,4 +30,5 @@ def note_wait(loop: Loop, tick: Iteration, is_full: bool, now: float) -> None:
         cause = ROOM if is_full and tick.reason == "nothing-to-do" else _CAUSES.get(tick.reason)
     with loop.store.editing(STATE) as state:
         state.waiting_for = cause
+        state.remedy = tick.detail if tick.reason in ("locked", "checked-out") else None
         state.waiting_since = (state.waiting_since or now) if cause else None
