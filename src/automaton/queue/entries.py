@@ -81,6 +81,11 @@ def marks_in(entries: Iterable[Entry]) -> set[Mark]:
     return {mark for entry in entries for mark in entry.marks}
 
 
+def reverted_by(repo: Repo, loop: Loop, entries: list[Entry]) -> list[Entry]:
+    named = [commit for entry in entries for commit in REVERTS.findall(entry.message)]
+    return commits(repo, loop, named, "--no-walk") if named else []
+
+
 def read_queue(
     repo: "PrivateRepo", loop: Loop, base_name: str, tip: str, *bases: str | None
 ) -> list[Entry]:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from automaton.queue.entries import Entry, commits, marks_in
+from automaton.queue.entries import Entry, commits, marks_in, reverted_by
 from automaton.store.loop import Loop
 from automaton.system.git.repo import Repo
 from automaton.system.text import listing
@@ -47,11 +47,17 @@ def untaken(repo: Repo, loop: Loop, base: str, entries: list[Entry]) -> list[Ent
         repo, [f"{e.commit} {entries[0].parent}" for e in entries[-_SQUASH_SEARCH:]]
     )
     squashed = [index for index, entry in enumerate(entries) if together.get(entry.commit) in known]
-    return [
+    left = [
         entry
         for entry in entries[max(squashed, default=-1) + 1 :]
         if alone.get(entry.commit) not in known and not (entry.marks and marks >= {*entry.marks})
     ]
+    # A squash among other lines has another patch id, and after its revert no other trace.
+    for undone in reverted_by(repo, loop, news):
+        if undone in news and not undone.marks:
+            had = replay(repo, undone.commit, left, sign=False).taken
+            left = [entry for entry in left if entry not in had]
+    return left
 
 
 def _patch_ids(repo: Repo, lines: list[str]) -> dict[str, str]:
