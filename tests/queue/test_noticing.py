@@ -1,0 +1,32 @@
+"""Taking back a squash that has none of the loop's trailers."""
+
+from tests.queue.chores import chore_loop, done, land, outcomes, waiting, with_chores
+
+
+def squash(project, files):
+    project.git("merge", "--squash", "automaton/demo")
+    project.commit(files, "Tidy up")
+
+
+def test_a_squash_with_other_work_does_not_come_back_after_its_revert(project):
+    chore_loop(with_chores(project))
+    land(project, 2)
+    squash(project, {"notes": "two\n"})
+    project.git("revert", "--no-edit", "HEAD")
+    project.run("--apply", "demo")
+    assert done(project, "main") == []
+    project.ends("rejected", "duplicate")
+    assert outcomes(project)[:2] == ["rolled-back"] * 2
+
+
+def test_a_reset_to_before_the_file_had_the_changed_line_takes_the_change_back(project):
+    project.loop()
+    project.commit({"value": "20\n"})
+    land(project, 1)
+    squash(project, {})
+    project.run("--apply", "demo")
+    land(project, 1)
+    project.git("reset", "--hard", "HEAD~2")
+    project.ends("landed")
+    assert outcomes(project) == ["rolled-back", "rejected conflict", "landed"]
+    assert waiting(project) == [3]
