@@ -1,7 +1,7 @@
 """What it costs to follow a base that has moved, with 20 changes waiting.
 
 Real ticks land the changes, and real git rebuilds them. The gate notes when it starts and ends.
-Usage: python -m benchmarks.following [REPEATS]
+Usage: python -m benchmarks.following [REPEATS [CULPRITS]]
 """
 
 import os
@@ -9,7 +9,6 @@ import shutil
 import statistics
 import sys
 import time
-from pathlib import Path
 from unittest import mock
 
 from automaton.iteration.admission import open_context
@@ -45,43 +44,44 @@ def fill(place: Scratch) -> None:
         place.run(COMMAND, "--tick", "demo")
 
 
-def follow(place: Scratch, culprit: int | None) -> tuple[int, float]:
-    """The runs of the gate and the seconds beyond them, for all that a tick does to follow."""
+def follow(place: Scratch, culprit: int | None) -> tuple[int, float, float]:
+    """The gate's runs, the seconds beyond them, and all the CPU time that following takes."""
     place.commit({"culprit": f"{culprit or 'nobody'}\n"})
     (times := place.folder / "clock/times").write_text("")
     loop = Loop("demo", place.project)
     env = {"PATH": os.environ["PATH"], "HOME": str(place.folder / "home")}
     with mock.patch.dict(os.environ, env, clear=True), holding(loop) as scope:
         context = open_context(loop, load_definition(loop), scope, lambda _: None)
-        start = time.perf_counter()
+        start, used = time.perf_counter(), sum(os.times()[:4])
         tip, fault = keep_up(context)
-        seconds = time.perf_counter() - start
+        seconds, cpu = time.perf_counter() - start, sum(os.times()[:4]) - used
     left = {name for name in context.repo.files(tip) if name.startswith("change-")}
     if fault or left != {f"change-{n}" for n in range(1, WAITING + 1) if n != culprit}:
         sys.exit(f"With the culprit {culprit}, these stayed: {sorted(left)}. {fault}")
     stamps = [float(word) for word in times.read_text().split()]
-    return len(stamps) // 2, seconds - sum(stamps[1::2]) + sum(stamps[::2])
+    return len(stamps) // 2, seconds - sum(stamps[1::2]) + sum(stamps[::2]), cpu
 
 
-def main(repeats: int) -> None:
+def main(repeats: int = 5, places: int = WAITING) -> None:
     with scratch() as place, scratch() as spare:
         fill(place)
         saved = shutil.copytree(place.folder, spare.folder / "saved", symlinks=True)
 
-        def afresh(culprit: int | None) -> tuple[int, float]:
+        def afresh(culprit: int | None) -> tuple[int, float, float]:
             shutil.rmtree(place.folder)
-            shutil.copytree(Path(saved), place.folder, symlinks=True)
+            shutil.copytree(saved, place.folder, symlinks=True)
             return follow(place, culprit)
 
-        cases = {"No conflict": [None] * repeats, "One culprit": [*range(1, WAITING + 1)]}
+        cases = {"No conflict": [None] * repeats, "One culprit": [*range(1, places + 1)]}
         for title, culprits in cases.items():
-            runs, seconds = zip(*map(afresh, culprits), strict=True)
+            runs, seconds, cpu = zip(*map(afresh, culprits), strict=True)
             print(
                 f"{title}: runs {' '.join(map(str, runs))}; beyond them "
-                f"{statistics.median(seconds):.2f} s in the median, {max(seconds):.2f} s at most "
+                f"{statistics.median(seconds):.2f} s in the median, {max(seconds):.2f} s at most; "
+                f"CPU {statistics.median(cpu):.2f} s in the median "
                 f"(load {os.getloadavg()[0]:.1f})"
             )
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 5)
+    main(*map(int, sys.argv[1:]))
