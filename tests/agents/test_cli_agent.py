@@ -118,6 +118,7 @@ def test_a_key_is_announced_passed_only_if_named_and_never_stored(project, home,
         assert note in " ".join(agent_notes(loop, load_definition(loop)))
         ends(loop, "landed")
         assert f"key={seen}\n" in (loop.logs(1) / "agent.log").read_text()
+        project.git("merge", "--ff-only", loop.branch)
     assert key.encode() not in everything_stored(project, home)
 
 
