@@ -70,11 +70,11 @@ class Journal(Struct):
     """Written ahead of the work."""
 
     last_iteration: int = 0
-    unspent: int = 0
-    """How many iterations found the base failing, and called no agent. They use up no budget."""
     in_flight: Iteration | None = None
     """What to record if the tick that is working on it gets killed."""
     landing: Landing | None = None
+    unspent: int = 0
+    """How many iterations found the base failing, and called no agent. They use up no budget."""
 
 
 class Position(Struct):
