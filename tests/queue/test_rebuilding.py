@@ -138,14 +138,14 @@ def test_a_branch_with_merge_commits_is_rebuilt_whole(project, verb):
     project.write({"settings": "level = 1\n"})
     project.git("commit", "-qa", "--amend", "--no-edit")
 
-    def merge_base(*options):
+    def merge_base(*options, unnoticed=False):
         project.git("switch", "-q", "automaton/demo")
         project.git("merge", "-m", "Merge branch 'main' into automaton/demo", *options, "main")
         project.git("switch", "-q", "main")
-        position = Position(project.git("rev-parse", "main"), project.tip(), project.tip())
-        loop.store.write(POSITION, position)
+        base, tip = project.git("rev-parse", "main"), project.tip()
+        loop.store.write(POSITION, Position(base, tip, tip, is_line=unnoticed))
 
-    merge_base("-Xtheirs")
+    merge_base("-Xtheirs", unnoticed=True)
     land(project, 1)
     project.commit({"notes": "two\n"})
     merge_base()

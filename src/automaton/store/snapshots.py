@@ -144,7 +144,7 @@ def _keep(loop: Loop, source: Path) -> str:
 def _use(loop: Loop, known: Shelf, snapshot: Snapshot) -> None:
     if known.in_use not in (0, snapshot.number):
         # What was measured on other data is no baseline for this.
-        loop.store.forget("baseline")
+        loop.store.forget("baseline", "gates")
     known.in_use = snapshot.number
     latest = known.snapshots[-KEPT:]
     known.snapshots = latest if snapshot in latest else [snapshot, *latest[1:]]

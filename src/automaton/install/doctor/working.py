@@ -89,7 +89,7 @@ def _identity(repo: PrivateRepo, commit: str) -> Iterator[Finding]:
 
 def _commands(context: Context, commit: str) -> Iterator[Finding]:
     # What passed in the user's terminal says nothing about the scheduler's environment.
-    context.loop.store.forget("baseline", "calibration")
+    context.loop.store.forget("baseline", "gates", "calibration")
     rehearsal = rehearse(context, commit)
     if rehearsal.problem:
         yield advice("gates", "problem", rehearsal.problem)

@@ -97,7 +97,7 @@ class Mirror:
         for name, file in own.items():
             self._put(seat / name, file)
         if self._place(seat, {name: file for name, file in wanted.items() if name not in own}):
-            loop.store.forget("baseline")
+            loop.store.forget("baseline", "gates")
         import_record(loop.store, self.setting.record)
         loop.store.write(TIMING, Timing())
         files.remove(loop.logs(self.setting.iteration))
