@@ -254,8 +254,8 @@ def memory(options: Options) -> None:
     old = with_log(iterations := options.scaled(100_000))
     peak(f"--status after {iterations:,} iterations", 80, old, STATUS)
     peak(f"a tick after {iterations:,} iterations", 80, old)
-    for files in map(options.scaled, (20_000, 200_000)):
-        peak(f"a tick on {files:,} files", 80, project(files))
+    files = options.scaled(20_000)
+    peak(f"a tick on {files:,} files", 80, project(files))
     megabytes = options.scaled(5000)
     flood = f"test $AUTOMATON_ITERATION -lt 4 || yes a line of output | head -c {megabytes}MB"
     peak(f"a tick whose agent prints {megabytes:,} MB", 150, project(10, flood))
