@@ -1,5 +1,6 @@
-"""Taking back a squash that has none of the loop's trailers."""
+"""What the user has taken back stays away, even from a squash without the loop's trailers."""
 
+from automaton.store.tasks import add_task
 from tests.queue.chores import chore_loop, done, land, outcomes, waiting, with_chores
 
 
@@ -30,3 +31,13 @@ def test_a_reset_to_before_the_file_had_the_changed_line_takes_the_change_back(p
     project.ends("landed")
     assert outcomes(project) == ["rolled-back", "rejected conflict", "landed"]
     assert waiting(project) == [3]
+
+
+def test_a_healers_task_does_not_bring_back_what_the_user_took_from_another_loop(project):
+    chore_loop(with_chores(project))
+    land(project, 1)
+    squash(project, {})
+    project.git("revert", "--no-edit", "HEAD")
+    project.ends("rejected", "duplicate")
+    add_task(chore_loop(project, name="other"), "Mend the gate", "healer")
+    assert project.ends("rejected", "duplicate", name="other")["purpose"] == "healer"

@@ -10,8 +10,12 @@ from automaton.workspaces.context import Context
 def check(context: Context, brief: Brief, found: Evidence) -> Ruling:
     patch = context.repo.patch(brief.baseline.commit, found.commit)
     story = story_of(context.loop, patch, circumstances(context.digest, brief))
-    if not story and not brief.task:
-        story = _refused(context, patch) or _by_another_loop(context, brief, found.commit, patch)
+    # Only the user can ask for what the user refused. A repair may also undo another loop's work.
+    source = brief.task.source if brief.task else None
+    if not story and source != "user":
+        story = _refused(context, patch)
+    if not story and source not in ("user", "failure"):
+        story = _by_another_loop(context, brief, found.commit, patch)
     return found.rejects("duplicate", f"This change {story}.") if story else found.passes()
 
 
