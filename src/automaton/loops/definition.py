@@ -127,6 +127,17 @@ class Holdout(Section, frozen=True):
     """How long one run may take."""
 
 
+class SameBehaviour(Section, frozen=True):
+    enabled: bool = False
+    """Whether a change for the metric has to leave all that a caller sees as it was."""
+    challenge: bool | None = None
+    """Whether a second agent call looks for a difference. The default is true for an agent CLI."""
+    tolerance: Amount = 0
+    """The relative error that is allowed in floats."""
+    max_seconds: Seconds = 20
+    """The most time for comparing one candidate's calls."""
+
+
 class Schedule(Section, frozen=True):
     interval_seconds: Annotated[int, Meta(ge=1, le=366 * 86400)] = 3600
     """The time between scheduled ticks."""
@@ -295,6 +306,7 @@ class Definition(Section, frozen=True, kw_only=True):
     """Commands that have to pass."""
     same_output: list[Command] = []
     """Commands whose stdout has to be the same before and after."""
+    same_behaviour: SameBehaviour = field(default_factory=SameBehaviour)
     profile: Command | None = None
     """A command whose output, on the baseline, goes into the prompt."""
     backlog: bool = False
