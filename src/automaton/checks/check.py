@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from automaton.checks.sealing.rules import Seals
 from automaton.measure.gates.running import GateReport
 from automaton.measure.sequential import Trend
-from automaton.store.records import Comparison, Outcome, Purpose, Verdict
+from automaton.store.records import Behaviour, Comparison, Outcome, Purpose, Verdict
 from automaton.store.tasks import Task
 from automaton.system.secrets import redact
 from automaton.system.text import plain
@@ -58,6 +58,9 @@ class Evidence(Struct, frozen=True):
     comparison: Comparison | None = None
     undecided: list[str] = []
     """The measurements that came to no answer."""
+    behaviour: Behaviour | None = None
+    suspects: list[tuple[str, int, int]] = []
+    """The parts of the baseline, as a path and two lines, whose change was objected to."""
 
     def passes(self, **shown: object) -> "Ruling":
         return Ruling("pass", replace(self, **shown))
@@ -76,7 +79,7 @@ class Evidence(Struct, frozen=True):
         self, outcome: Outcome, reason: str | None = None, detail: str | None = None
     ) -> Verdict:
         words = detail and redact(plain(detail))
-        return Verdict(outcome, reason, words, self.comparison, self.gates.tests)
+        return Verdict(outcome, reason, words, self.comparison, self.gates.tests, self.behaviour)
 
 
 class Ruling(Struct, frozen=True):

@@ -17,6 +17,7 @@ from automaton.checks import (
     seals,
     size,
 )
+from automaton.checks.behaviour import replay
 from automaton.checks.check import Brief, Check, Evidence, Ruling
 from automaton.errors import CommandFailed
 from automaton.measure.metric import BadMetric
@@ -31,6 +32,7 @@ CHECKS: list[Check] = [
     gates.check,
     proof.check,
     same_output.check,
+    replay.check,
     metric.check,
     guards.check,
     holdout.check,

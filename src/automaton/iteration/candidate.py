@@ -115,7 +115,7 @@ def vet(
 
 
 def may_be_repaired(definition: Definition, proposal: Proposal) -> bool:
-    failed = proposal.verdict and proposal.verdict.reason == "gate"
+    failed = proposal.verdict and proposal.verdict.reason in ("gate", "behaviour")
     return bool(failed) and not definition.agent.is_free
 
 

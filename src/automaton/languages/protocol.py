@@ -4,9 +4,12 @@ import os
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Literal, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
 
 from msgspec import Struct
+
+if TYPE_CHECKING:
+    from automaton.languages.replay import Replayer
 
 PROBES = Path(__file__).with_name("probes")
 """Code that is loaded into the project's own interpreter."""
@@ -156,6 +159,10 @@ class Language(Protocol):
     def shadows(self, path: str, project: Path, loaded: Loaded) -> bool:
         """Whether a new file would be loaded in place of a script, a runner or a library."""
         return False
+
+    def replayer(self) -> "Replayer | None":
+        """How its calls are recorded and run again. Without one, a change is not compared."""
+        return None
 
     def recompile(self, leftovers: list[str]) -> tuple[str, list[str]] | None:
         """For the compiled files that a run left: a command, and the sources to give it."""

@@ -8,6 +8,7 @@ import shutil
 import sys
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
+from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
 from automaton.languages.protocol import (
@@ -26,6 +27,9 @@ from automaton.languages.protocol import (
     totals_in,
 )
 from automaton.system import process
+
+if TYPE_CHECKING:
+    from automaton.languages.replay import Replayer
 
 PYTHON_START = "Traceback (most recent call last):"
 _PYTHON_FRAME = re.compile(r'  File "(?P<file>[^"]+)", line (?P<line>\d+)(?:, in (?P<name>.+))?')
@@ -177,6 +181,11 @@ class Python(Language):
         stems = (posixpath.join(other, name) for other in roots)
         own = (stem + ending for stem in stems for ending in (".py", "/__init__.py"))
         return root in roots and name != "tests" and not any(way in loaded.tracked for way in own)
+
+    def replayer(self) -> "Replayer":
+        from automaton.languages.python_replay import PythonReplayer
+
+        return PythonReplayer()
 
     def recompile(self, leftovers: list[str]) -> tuple[str, list[str]] | None:
         compiled = (

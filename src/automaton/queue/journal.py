@@ -73,6 +73,7 @@ def conclusion(loop: Loop, verdict: Verdict, best: Candidate | None = None) -> I
         detail=verdict.detail and redact(plain(verdict.detail)),
         metric=verdict.metric,
         tests=verdict.tests,
+        behaviour=verdict.behaviour,
         seconds=elapsed and round(elapsed, 2),
     )
 

@@ -20,7 +20,10 @@ from automaton.workspaces.context import Context
 def with_verdict(record: Iteration, verdict: Verdict) -> Iteration:
     """The record, and the candidate for which it speaks, with this verdict."""
     verdict = replace(
-        verdict, metric=verdict.metric or record.metric, tests=verdict.tests or record.tests
+        verdict,
+        metric=verdict.metric or record.metric,
+        tests=verdict.tests or record.tests,
+        behaviour=verdict.behaviour or record.behaviour,
     )
     return replace(record, candidates=_amended(record, verdict=verdict), **structs.asdict(verdict))
 
@@ -41,7 +44,11 @@ def conclude(
     """Give a tree that was not rejected its final message, and land it unless it is held."""
     loop, repo, remarks = context.loop, context.repo, [record.detail, hold.detail if hold else None]
     record = replace(
-        record, baseline=baseline.commit, metric=found.comparison, tests=found.gates.tests
+        record,
+        baseline=baseline.commit,
+        metric=found.comparison,
+        tests=found.gates.tests,
+        behaviour=found.behaviour,
     )
     try:
         message = with_evidence(found.message, loop.name, record)

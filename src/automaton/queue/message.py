@@ -4,7 +4,12 @@ import re
 import textwrap
 
 from automaton.store.records import Iteration, Purpose
-from automaton.store.wording import describe_cost, describe_metric, describe_tests
+from automaton.store.wording import (
+    describe_behaviour,
+    describe_cost,
+    describe_metric,
+    describe_tests,
+)
 from automaton.system.secrets import redact
 from automaton.system.text import listing, one_line, plain
 
@@ -58,6 +63,7 @@ def with_evidence(message: str, loop: str, record: Iteration) -> str:
     trailers = {
         "Metric": record.metric and describe_metric(record.metric),
         "Tests": record.tests and describe_tests(record.tests),
+        "Behaviour": record.behaviour and describe_behaviour(record.behaviour),
         "Cost": describe_cost(record.cost),
         "Automaton-Loop": loop,
         "Automaton-Iteration": record.iteration,

@@ -52,6 +52,18 @@ class Tests(Struct, frozen=True):
     skipped: int
 
 
+class Behaviour(Struct, frozen=True):
+    """What was compared between a candidate and its baseline, with no difference found."""
+
+    lines: str | None = None
+    """The changed lines that have run, such as `lib.py:3-5,9`. None if that was not checked."""
+    calls: int = 0
+    unchecked: list[str] = []
+    """Why a part of the change was not compared."""
+    challenges: int | None = None
+    """How many of the challenger's programs ran. None if it was not asked."""
+
+
 class Verdict(Struct, frozen=True):
     """How a candidate or a tick ended."""
 
@@ -60,6 +72,7 @@ class Verdict(Struct, frozen=True):
     detail: str | None = None
     metric: Comparison | None = None
     tests: Tests | None = None
+    behaviour: Behaviour | None = None
 
 
 class Candidate(Struct, frozen=True, kw_only=True):
@@ -83,6 +96,7 @@ class Iteration(Struct, frozen=True, kw_only=True):
     metric: Comparison | None = None
     cost: Cost | None = None
     tests: Tests | None = None
+    behaviour: Behaviour | None = None
     summary: str = ""
     approach: str | None = None
     files: list[str] = []

@@ -1,6 +1,17 @@
 """Records in words, the same in commits, prompts and reports."""
 
-from automaton.store.records import Comparison, Cost, Iteration, Tests, Verdict, sum_costs
+import textwrap
+
+from automaton.store.records import (
+    Behaviour,
+    Comparison,
+    Cost,
+    Iteration,
+    Tests,
+    Verdict,
+    sum_costs,
+)
+from automaton.system.text import counted, one_line
 
 
 def number(value: float) -> str:
@@ -31,6 +42,33 @@ def describe_cost(cost: Cost | None) -> str:
 
 def describe_tests(tests: Tests) -> str:
     return f"{tests.passed:,} passed, {tests.skipped:,} skipped"
+
+
+def describe_behaviour(behaviour: Behaviour) -> str:
+    """It never says that the two are equal, as no number of calls shows that."""
+    parts = []
+    if behaviour.lines is not None:
+        ran = f"the changed lines ran ({one_line(behaviour.lines, 300)})"
+        parts.append(ran if behaviour.lines else "no changed line needs a run")
+    if behaviour.calls:
+        parts.append(f"no difference found in {counted(behaviour.calls, 'call')}")
+    elif behaviour.lines:
+        parts.append("no call could be compared")
+    if behaviour.challenges is not None:
+        parts.append(f"none found by the challenger's {counted(behaviour.challenges, 'program')}")
+    return "; ".join([*parts, *(f"not checked: {why}" for why in behaviour.unchecked)])
+
+
+def describe_difference(program: str, before: str, after: str) -> str:
+    """Long outputs are cut to the part in which they differ."""
+    pairs = enumerate(zip(before, after, strict=False))
+    same = next((n for n, (old, new) in pairs if old != new), min(len(before), len(after)))
+    start = max(same - 200, 0) if max(len(before), len(after)) > 500 else 0
+    lines = ["This program shows it:", textwrap.indent(program.strip()[:2400], "    ")]
+    for label, text in (("Before:", before), ("After: ", after)):
+        part = "..." * bool(start) + text[start:][:500] + "..." * (len(text) > start + 500)
+        lines.append(f"{label} {textwrap.indent(part, ' ' * 8).lstrip()}")
+    return "\n".join(lines)
 
 
 def describe_outcome(ending: Iteration | Verdict) -> str:

@@ -1,0 +1,173 @@
+"""Reach and replay: each changed line has to have run, and no call may tell the sides apart."""
+
+import sys
+from collections.abc import Iterable
+from pathlib import PurePosixPath
+from random import Random
+
+from msgspec import Struct, field
+
+from automaton.checks.behaviour.edit import Edit, Place, describe
+from automaton.checks.behaviour.proving import Bench, Difference
+from automaton.checks.behaviour.recording import baseline_recording, reached_by_tests, sources
+from automaton.checks.behaviour.searching import Search, Searcher
+from automaton.checks.behaviour.sides import Side
+from automaton.checks.behaviour.varying import Varier
+from automaton.checks.check import Brief, Evidence, Ruling
+from automaton.languages import LANGUAGES, is_source
+from automaton.languages.replay import Outline, Program, Replayer
+from automaton.measure.measuring_lock import making_noise
+from automaton.store.database import Document
+from automaton.store.records import Behaviour
+from automaton.store.wording import describe_difference
+from automaton.system.text import listing
+from automaton.workspaces.context import Context
+from automaton.workspaces.preparing import BASELINE_SLOT, CANDIDATE_SLOT
+
+_MOST_KEPT = 50
+
+
+class _Kept(Struct):
+    programs: dict[str, list[Program]] = {}
+    """For each language, those that have shown a difference."""
+
+
+_KEPT = Document("record/differences", _Kept)
+
+
+class _Finding(Struct):
+    edit: Edit
+    search: Search
+    unreached: tuple[list[Place], list[Place]] = field(default_factory=lambda: ([], []))
+
+
+def applies(context: Context, brief: Brief) -> bool:
+    """What the user asks for, or a failure calls for, is meant to change behaviour."""
+    is_wanted = context.definition.same_behaviour.enabled and not brief.baseline.broken
+    return is_wanted and brief.purpose not in ("user", "failure")
+
+
+def check(context: Context, brief: Brief, found: Evidence) -> Ruling:
+    if not applies(context, brief):
+        return found.passes()
+    baseline, findings, unchecked = brief.baseline.commit, [], []
+    paths = [c.path for c in context.repo.changes(baseline, found.commit) if is_source(c.path)]
+    with making_noise(context):
+        for replayer in replayers(paths):
+            own = {*sources(context, replayer, baseline), *sources(context, replayer, found.commit)}
+            if not (changed := [path for path in paths if path in own]):
+                continue
+            paths = [path for path in paths if path not in own]
+            if why := obstacle(context, replayer, baseline):
+                unchecked.append(why)
+                continue
+            findings.append(_examine(context, replayer, baseline, found.commit, changed))
+            if difference := findings[-1].search.difference:
+                _keep(context, replayer, difference.program)
+                return _differs(found, findings[-1].edit, difference)
+    unchecked += [f"nothing records the calls of {listing(paths)}"] if paths else []
+    unchecked += [NO_SANDBOX] if findings and not can_generate(context) else []
+    return _conclusion(found, findings, unchecked)
+
+
+NO_SANDBOX = "calls are not replayed without a sandbox"
+
+
+def can_generate(context: Context) -> bool:
+    """A call that nobody wrote may delete files."""
+    return context.sandbox.name != "none" and sys.platform != "win32"
+
+
+def replayers(paths: Iterable[str]) -> list[Replayer]:
+    suffixes = {PurePosixPath(path).suffix for path in paths}
+    wanted = (each for each in LANGUAGES if suffixes.intersection(each.suffixes.split()))
+    return list(filter(None, (language.replayer() for language in wanted)))
+
+
+def obstacle(context: Context, replayer: Replayer, commit: str) -> str | None:
+    if baseline_recording(context, replayer, commit).interpreter:
+        return None
+    return f"no gate runs the project's {replayer.name} code where it can be recorded"
+
+
+def _examine(
+    context: Context, replayer: Replayer, baseline: str, commit: str, paths: list[str]
+) -> _Finding:
+    recording, settings = (
+        baseline_recording(context, replayer, baseline),
+        context.definition.same_behaviour,
+    )
+    before = Side(context, replayer, recording, BASELINE_SLOT, baseline, paths)
+    after = Side(context, replayer, recording, CANDIDATE_SLOT, commit, paths)
+    files = [(p, context.repo.read(side, p) or b"") for p in paths for side in (baseline, commit)]
+    outlines, edit, unread = before.outlines(files), Edit(), []
+    for path, old, new in zip(paths, outlines[::2], outlines[1::2], strict=True):
+        edit.add(path, old or Outline(), new or Outline())
+        unread += [] if new else [Place(path, 1, "")]
+    search = Search()
+    if edit.focus and can_generate(context):
+        context.log.say("Comparing calls on both sides")
+        before.watched = after.watched = sorted(edit.focus)
+        refusals = {key: callee.refuses for key, callee in recording.callees.items()}
+        bench, dice = Bench(replayer, before, after, refusals, settings.tolerance), Random()
+        searcher = Searcher(bench, Varier(dice, replayer, recording.callees, edit), edit, dice)
+        kept = context.loop.store.read(_KEPT).programs.get(replayer.name, [])
+        if (search := searcher.search(kept, settings.max_seconds)).difference:
+            return _Finding(edit, search)
+    old_lines = edit.before.keys() - recording.reached - search.reached[0] - before.loaded
+    new_lines = edit.after.keys() - search.reached[1] - after.loaded
+    if new_lines:
+        new_lines -= reached_by_tests(context, replayer, commit, after.changed)
+    unreached = [edit.before[n] for n in old_lines], [*unread, *(edit.after[n] for n in new_lines)]
+    return _Finding(edit, search, unreached)
+
+
+def _keep(context: Context, replayer: Replayer, program: Program) -> None:
+    with context.loop.store.editing(_KEPT) as kept:
+        earlier = kept.programs.get(replayer.name, [])
+        kept.programs[replayer.name] = list(dict.fromkeys([program, *earlier]))[:_MOST_KEPT]
+
+
+def _differs(found: Evidence, edit: Edit, difference: Difference) -> Ruling:
+    sides = zip((edit.before, edit.after), difference.hits, strict=True)
+    met = [place for places, hits in sides for name, place in places.items() if name in hits]
+    detail = describe_difference(difference.source, difference.before, difference.after)
+    found = found.passes(gated=None, suspects=_around(edit, met)).evidence
+    return found.rejects(
+        "behaviour", f"It passes the tests, but a caller sees a difference.\n{detail}"
+    )
+
+
+def _conclusion(found: Evidence, findings: list[_Finding], unchecked: list[str]) -> Ruling:
+    old, new = ([place for each in findings for place in each.unreached[n]] for n in (0, 1))
+    ran = [
+        place
+        for each in findings
+        for place in (each.edit.after or each.edit.before).values()
+        if place not in old and place not in new
+    ]
+    calls = sum(each.search.calls for each in findings)
+    is_compared = findings or unchecked
+    behaviour = (
+        Behaviour(describe(ran) if findings else None, calls, unchecked) if is_compared else None
+    )
+    suspects = [each for finding in findings for each in _around(finding.edit, [*old, *new])]
+    ruling = found.passes(gated=None, behaviour=behaviour, suspects=suspects)
+    if not (old or new):
+        return ruling
+    sides = (("before the change", old), ("after it" if old else "after the change", new))
+    lines = "; ".join(f"{describe(places)} {when}" for when, places in sides if places)
+    detail = (
+        f"No test and no generated call runs these lines, so nothing shows what they do: {lines}."
+    )
+    return ruling.evidence.holds("unproven", detail)
+
+
+def _around(edit: Edit, places: list[Place]) -> list[tuple[str, int, int]]:
+    """The baseline's lines of the functions that these places are in."""
+    found = []
+    for place in set(places):
+        if place.path in edit.outlines:
+            whole = place.function and edit.outlines[place.path][0].functions.get(place.function)
+            found.append((place.path, *(whole[:2] if whole else (place.line, place.line))))
+    return found
