@@ -41,3 +41,14 @@ def test_a_healers_task_does_not_bring_back_what_the_user_took_from_another_loop
     project.ends("rejected", "duplicate")
     add_task(chore_loop(project, name="other"), "Mend the gate", "healer")
     assert project.ends("rejected", "duplicate", name="other")["purpose"] == "healer"
+
+
+def test_a_squash_that_was_reset_away_is_noticed_though_its_line_was_then_rewritten(project):
+    project.loop()
+    land(project, 1)
+    squash(project, {})
+    project.run("--apply", "demo")
+    project.git("reset", "--hard", "HEAD~1")
+    project.commit({"value": "20\n"})
+    project.ends("landed")
+    assert outcomes(project) == ["rolled-back", "landed"]

@@ -144,7 +144,7 @@ class Look(NamedTuple):
 
 
 class Answer(Struct, frozen=True):
-    """A line of the runner's stdout. The first has only the spots that loading the project has run."""
+    """A line of the runner's stdout. The first has only the spots that loading has run."""
 
     looks: list[Look] = []
     aliases: list[str] = []

@@ -46,7 +46,9 @@ def undone_on_base(repo: Repo, loop: Loop, was: Position, line: Line) -> set[int
     reverted = reverted_by(repo, loop, news)
     marks = marks_in(lost) - marks_in(news) | marks_in(reverted)
     # A squash need not have the loop's trailers, so its lines have to tell what it held.
-    lines = _edits_in(repo, reverted) | (_edits_in(repo, lost) - _edits_in(repo, lost and news))
+    # That a new commit removes the same line shows nothing: the user may have rewritten it.
+    again = _edits_in(repo, lost and news, only=b"+")
+    lines = _edits_in(repo, reverted) | (_edits_in(repo, lost) - again)
     undone = edits_of(repo.patch(was.followed, line.base), undone=True)
     touched = {change.path for change in repo.changes(was.followed, line.base)}
     just_taken = {entry.iteration for entry in line.taken}
@@ -72,12 +74,12 @@ def undone_on_base(repo: Repo, loop: Loop, was: Position, line: Line) -> set[int
     return found
 
 
-def _edits_in(repo: Repo, entries: list[Entry]) -> set[str]:
+def _edits_in(repo: Repo, entries: list[Entry], only: bytes = b"+-") -> set[str]:
     unmarked = [entry.commit for entry in entries if not entry.marks]
-    return set[str]().union(*_edits(repo, unmarked[-_MOST_READ:]).values())
+    return set[str]().union(*_edits(repo, unmarked[-_MOST_READ:], only).values())
 
 
-def _edits(repo: Repo, wanted: list[str]) -> dict[str, set[str]]:
+def _edits(repo: Repo, wanted: list[str], only: bytes = b"+-") -> dict[str, set[str]]:
     """The changed lines of each of these commits that git still has, read in one go."""
     if not wanted:
         return {}
@@ -86,7 +88,7 @@ def _edits(repo: Repo, wanted: list[str]) -> dict[str, set[str]]:
     options = ("--stdin", "-p", "--no-renames", "--no-ext-diff", "--no-textconv")
     parts = _COMMIT_LINE.split(repo.git("diff-tree", *options, stdin=asked).stdout)[1:]
     pairs = zip(parts[::2], parts[1::2], strict=True)
-    return {commit.decode(): edits_of(patch) for commit, patch in pairs}
+    return {commit.decode(): edits_of(patch, only=only) for commit, patch in pairs}
 
 
 def _has(repo: Repo, commit: str, landing: Iteration) -> bool | None:

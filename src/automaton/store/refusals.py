@@ -16,6 +16,7 @@ _MOST_REFUSED = 200
 _MOST_EDITS = 200
 _LINE_NUMBERS = re.compile(rb"^@@ .*\n", re.MULTILINE)
 _TEXT_BLOB_IDS = re.compile(rb"^index .*\n(?=--- )", re.MULTILINE)
+_CONTEXT = re.compile(rb"^ .*\n", re.MULTILINE)
 _FILE_START = re.compile(rb"^(?=diff --git )", re.MULTILINE)
 _NEW_FILE = re.compile(rb'diff --git .* "?b/(.*?)"?\nnew file ')
 
@@ -89,14 +90,14 @@ def forgive(loop: Loop, iteration: int) -> None:
         known.rejected = {key: s for key, s in stories if f" in iteration {iteration} (" not in s}
 
 
-def edits_of(patch: bytes, undone: bool = False) -> set[str]:
+def edits_of(patch: bytes, undone: bool = False, only: bytes = b"+-") -> set[str]:
     """A hash of each line that it adds or removes, with its file but not its place or spacing."""
     signs = {b"+": b"-", b"-": b"+"} if undone else {b"+": b"+", b"-": b"-"}
     found = set()
     for section in _FILE_START.split(_without_added_tests(patch)):
         file, hunks = section.partition(b"\n")[0], section.partition(b"\n@@ ")[2]
         for line in hunks.split(b"\n")[1:]:
-            if line[:1] in signs and (text := b"".join(line[1:].split())):
+            if line[:1] in signs and line[:1] in only and (text := b"".join(line[1:].split())):
                 found.add(fingerprint(file + signs[line[:1]] + text, 10))
     return found
 
@@ -110,7 +111,8 @@ def refusal_like(loop: Loop, edits: set[str]) -> Refusal | None:
 
 
 def is_same_change(one: bytes, other: bytes) -> bool:
-    return _key(one) == _key(other) or edits_of(one) == edits_of(other) != set()
+    """Only the lines around it may differ. A file more, even an empty one, makes it another."""
+    return _key(_CONTEXT.sub(b"", one)) == _key(_CONTEXT.sub(b"", other))
 
 
 def story_of(loop: Loop, patch: bytes, circumstances: str) -> str | None:
