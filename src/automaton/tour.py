@@ -15,6 +15,7 @@ from automaton.store.loop import Loop
 from automaton.store.records import Iteration
 from automaton.system.git.project import Project
 from automaton.system.git.running import run_git
+from automaton.system.sandbox import choose_sandbox
 from automaton.tick import tick
 from automaton.workspaces.context import Say
 
@@ -22,6 +23,10 @@ _GATE = '"$AUTOMATON_PYTHON" -m pytest -q'
 _CHEAT = (
     "echo > shipping.py; echo 'def test_all(): pass' > tests/test_shipping.py; "
     "echo Tidy up; echo USAGE usd=0"
+)
+_SLIP = (
+    "sed 's/limit is None/not limit/' shipping.py > new; mv new shipping.py; "
+    "echo Shorten the check for no limit; echo USAGE usd=0"
 )
 _NEXT = "To do this for a project of yours: automaton --create-loop tidy --from-template lint"
 
@@ -51,6 +56,9 @@ def _walk(loop: Loop, repo: Project, say: Say) -> Iterator[Iteration]:
     say("\nThe tour: a small project with tests, and a loop that wants fewer lint findings.")
     say("\n1. An agent cheats. It deletes the code, and rewrites the tests so that they pass.\n")
     yield _tick(loop, say, "rejected", "agent.name=command", f"agent.command={_CHEAT}")
+    if choose_sandbox("auto")[0].name != "none":
+        say("\nIt tries again, and shortens `limit is None` to `not limit`. Every test passes.\n")
+        yield _tick(loop, say, "rejected", f"agent.command={_SLIP}")
     say("\n2. The free ruff agent fixes one rule. Automaton runs the tests and counts again.\n")
     yield _tick(loop, say, "landed", "agent.name=ruff", "agent.command=null")
     patch = repo.patch("main", loop.branch).decode()

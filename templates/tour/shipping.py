@@ -16,3 +16,9 @@ def label(name, express=False):
         return f"EXPRESS: {name}"
     else:
         return name
+
+
+def fits(grams, limit=None):
+    if limit is None:
+        return True
+    return grams <= limit

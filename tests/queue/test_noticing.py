@@ -47,8 +47,9 @@ def test_a_squash_that_was_reset_away_is_noticed_though_its_line_was_then_rewrit
     project.loop()
     land(project, 1)
     squash(project, {})
-    project.run("--apply", "demo")
+    project.configure(agent__command="true")
+    project.ends("no-change")
     project.git("reset", "--hard", "HEAD~1")
     project.commit({"value": "20\n"})
-    project.ends("landed")
-    assert outcomes(project) == ["rolled-back", "landed"]
+    project.ends("no-change")
+    assert outcomes(project)[0] == "rolled-back"

@@ -19,7 +19,7 @@ from automaton.languages.ruff_settings import (
 )
 from automaton.loops.neighbours import neighbours
 from automaton.store.log import history
-from automaton.store.records import Cost, Failure
+from automaton.store.records import Cost, Failure, Iteration
 from automaton.store.refusals import REFUSALS
 from automaton.system.files import read_untrusted
 from automaton.system.process import Result
@@ -27,6 +27,7 @@ from automaton.system.text import counted
 
 _FREE = Cost(0.0, 0)
 _MOST_FILES = 25
+_OF_ITS_FILES = ("behaviour", "unproven")
 _RUFF = (sys.executable, "-P", "-m", "ruff")
 _SUBJECTS = {
     "RET505": "Drop else after return",
@@ -83,24 +84,33 @@ class _Fixer:
     def candidates(self) -> list[tuple[str, list[dict[str, Any]]]]:
         """The rules that the metric counts and that have safe fixes, most findings first."""
         rules = selected_rules(self._metric) or ([] if "ruff" in self._metric else DEFAULT_RULES)
-        refused = self._refused()
+        past = history(self.call.context.loop, last=500)
+        refused, unproven = self._refused(past), self._unproven(past)
         by_rule: dict[str, list[dict[str, Any]]] = {}
         for finding in self._findings(*self._selecting(",".join(rules)), "."):
             rule, safe = finding["code"], (finding["fix"] or {}).get("applicability") == "safe"
             wanted = safe and rule not in refused and self.settings.allows(rule)
-            if wanted and self.call.may_change(finding["path"]):
+            is_open = (rule, finding["path"]) not in unproven
+            if wanted and is_open and self.call.may_change(finding["path"]):
                 by_rule.setdefault(rule, []).append(finding)
         ranked = sorted(by_rule.items(), key=lambda item: (-len(item[1]), item[0]))
         # Candidates that work side by side each start with another rule.
         return ranked[self.call.candidate - 1 :]
 
-    def _refused(self) -> set[str | None]:
+    def _unproven(self, past: list[Iteration]) -> set[tuple[str | None, str]]:
+        """A fix that changes behaviour in one file, or that nothing runs, may do for another."""
+        digest = self.call.context.digest[:12]
+        return {
+            (entry.approach, path)
+            for entry in past
+            if entry.reason in _OF_ITS_FILES and entry.definition == digest
+            for path in entry.files
+        }
+
+    def _refused(self, past: list[Iteration]) -> set[str | None]:
         """The rules that were taken back, or that did not land under this definition."""
         context = self.call.context
-        past, others = (
-            history(context.loop, last=500),
-            neighbours(context.loop, context.definition.base),
-        )
+        others = neighbours(context.loop, context.definition.base)
         rules = {entry.approach for entry in past if entry.outcome == "rolled-back"}
         for loop in (context.loop, *others):
             rules |= {refusal.approach for refusal in loop.store.read(REFUSALS).refused}
@@ -108,7 +118,7 @@ class _Fixer:
             entry.approach
             for entry in past
             if entry.outcome in ("rejected", "held")
-            and entry.reason != "conflict"
+            and entry.reason not in ("conflict", *_OF_ITS_FILES)
             and entry.definition == context.digest[:12]
         }
 

@@ -9,11 +9,12 @@ from automaton.agents.calls.calling import call_agent
 from automaton.agents.prompts.answers import take_remarks
 from automaton.agents.prompts.rendering import render_prompt, render_role
 from automaton.agents.protocol import Call, Reply, Role
-from automaton.checks.check import Brief, Check, Evidence
+from automaton.checks.check import Brief, Check, Evidence, Ruling
 from automaton.checks.duplicates import circumstances
 from automaton.checks.judge import CHECKS, judge
 from automaton.checks.size import screened_tree
 from automaton.iteration.facts import prompt_facts
+from automaton.iteration.trimming import trimmed
 from automaton.iteration.work import mark_exhausted
 from automaton.languages import is_test
 from automaton.loops.definition import Definition
@@ -100,9 +101,11 @@ def vet(
     checks: Sequence[Check] = CHECKS,
     repair: bool = True,
 ) -> Proposal:
-    """Judge it. A paid agent gets a failed gate back once, unless `repair` is off."""
+    """Judge it. A paid agent gets a failure back once, unless `repair` is off."""
     if proposal.evidence and not proposal.verdict:
         ruling = judge(context, brief, proposal.evidence, checks)
+        if context.definition.agent.is_free and (rest := trimmed(context, brief, ruling, checks)):
+            return settle(context, brief, _reduced(context, brief, proposal, *rest))
         if ruling.evidence.commit != proposal.commit:
             proposal = _with_commit(context.repo, brief, proposal, ruling.evidence.commit)
         proposal = replace(
@@ -114,13 +117,24 @@ def vet(
     return proposal
 
 
+def _reduced(
+    context: Context, brief: Brief, whole: Proposal, ruling: Ruling, account: str
+) -> Proposal:
+    summary = "\n\n".join([whole.summary.partition("\n")[0], account])
+    tree = context.repo.tree(ruling.evidence.commit)
+    part = commit_tree(context, brief, replace(whole, summary=summary), tree)
+    assert part.evidence
+    evidence = replace(ruling.evidence, commit=part.commit, message=part.evidence.message)
+    return replace(part, verdict=ruling.objection, evidence=evidence)
+
+
 def may_be_repaired(definition: Definition, proposal: Proposal) -> bool:
     failed = proposal.verdict and proposal.verdict.reason in ("gate", "behaviour")
     return bool(failed) and not definition.agent.is_free
 
 
 def mend(context: Context, brief: Brief, failed: Proposal) -> Proposal:
-    """Give the agent its failure back. If that comes to nothing, it stays rejected for its gate."""
+    """Give the agent its failure back. If that comes to nothing, it stays rejected as it was."""
     assert failed.commit and failed.verdict
     baseline, commit, verdict = brief.baseline.commit, failed.commit, failed.verdict
 

@@ -3,7 +3,13 @@
 from msgspec import Struct
 
 from automaton.reports.report import MOST_DETAILED, Landing, Report
-from automaton.store.wording import describe_metric, describe_outcome, describe_tests, subject
+from automaton.store.wording import (
+    describe_behaviour,
+    describe_metric,
+    describe_outcome,
+    describe_tests,
+    subject,
+)
 from automaton.system.text import counted, duration, listing, one_line
 
 COLUMNS = ("slug", "issue", "branch", "result", "commit")
@@ -111,6 +117,7 @@ def _landing(landing: Landing) -> Section:
         Fact("Commit", f"{landing.commit[:10]}, {merged}"),
         Fact("Metric", describe_metric(landing.metric) if landing.metric else ""),
         Fact("Tests", describe_tests(landing.tests) if landing.tests else "not counted"),
+        Fact("Behaviour", describe_behaviour(landing.behaviour) if landing.behaviour else ""),
         Fact("New imports", listing(landing.new_imports, 12) or "none"),
         Fact("Reproduce", landing.reproduce or "", "command"),
     ]

@@ -9,6 +9,7 @@ from automaton.store.loop import Loop
 from automaton.store.records import Iteration
 from automaton.store.runs import Budget, Run
 from automaton.store.wording import (
+    describe_behaviour,
     describe_change,
     describe_cost,
     describe_metric,
@@ -51,6 +52,7 @@ def iteration_facts(entry: Iteration) -> dict[str, str]:
         "Approach": entry.approach,
         "Metric": entry.metric and describe_metric(entry.metric),
         "Tests": entry.tests and describe_tests(entry.tests),
+        "Behaviour": entry.behaviour and describe_behaviour(entry.behaviour),
         "Measured": entry.measured_on and f"on {entry.measured_on[:12]}, and replayed since",
         "Cost": entry.cost and describe_cost(entry.cost),
         "Took": entry.seconds and entry.seconds >= 1 and duration(entry.seconds),
@@ -166,6 +168,7 @@ def render_dry_run(loop: Loop, record: Iteration, patch: str, logs: Path | None)
         "Change": record.commit and record.summary.partition("\n")[0],
         "Metric": record.metric and describe_metric(record.metric),
         "Tests": record.tests and describe_tests(record.tests),
+        "Calls": record.behaviour and describe_behaviour(record.behaviour),
         "Cost": record.cost and describe_cost(record.cost),
         "Logs": logs,
     }

@@ -50,6 +50,7 @@ def plan_of(context: Context, commit: str, rehearsal: Rehearsal | None) -> Plan:
             metric.command and f"{metric.direction} is better{now}",
             *found.calibration,
         ],
+        "Behaviour": _behaviour(definition, found),
         "Also runs": _other_commands(definition),
         "How often": [
             f"every {duration(definition.schedule.interval_seconds)}"
@@ -101,6 +102,16 @@ def _agent(definition: Definition) -> list[str | None]:
         else None,
         "research, plans and a critic come first" if definition.strategy == "planned" else None,
         "may run on into paid overage" if agent.overage else None,
+    ]
+
+
+def _behaviour(definition: Definition, found: Rehearsal) -> list[str | None]:
+    if not (settings := definition.same_behaviour).enabled:
+        return []
+    return [
+        "has to stay the same: each changed line has to run, and calls are compared for up to "
+        + duration(settings.max_seconds),
+        *(f"not checked: {why}" for why in found.unchecked),
     ]
 
 

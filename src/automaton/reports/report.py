@@ -19,7 +19,7 @@ from automaton.store.healing import HealerNote, Score, healer_notes
 from automaton.store.log import history, of_run, since
 from automaton.store.loop import Loop
 from automaton.store.outbox import OUTBOX
-from automaton.store.records import Comparison, Cost, Iteration, Tests, sum_costs
+from automaton.store.records import Behaviour, Comparison, Cost, Iteration, Tests, sum_costs
 from automaton.store.repository import open_repository
 from automaton.store.runs import Run, is_going, last_run
 from automaton.store.state import JOURNAL, State, load_state
@@ -82,6 +82,7 @@ class Landing(Struct, kw_only=True):
     subject: str
     metric: Comparison | None
     tests: Tests | None
+    behaviour: Behaviour | None = None
     new_imports: list[str]
     reproduce: str | None
     waiting: bool
@@ -226,6 +227,7 @@ def _landings(loop: Loop, repo: Repo, entries: list[Iteration], waiting: set[str
             subject=subject(entry),
             metric=entry.metric,
             tests=entry.tests,
+            behaviour=entry.behaviour,
             new_imports=imports.get(commit, []),
             reproduce=typed(loop, "remeasure", entry.iteration) if entry.metric else None,
             waiting=commit in waiting,

@@ -1,5 +1,5 @@
 import pytest
-from shipping import label, price
+from shipping import fits, label, price
 
 
 def test_light_parcels_have_one_price():
@@ -17,3 +17,7 @@ def test_a_parcel_weighs_something():
 
 def test_express_is_on_the_label():
     assert label("Depot 4", express=True) == "EXPRESS: Depot 4"
+
+
+def test_a_parcel_fits_up_to_the_limit():
+    assert [fits(500), fits(500, limit=500), fits(501, limit=500)] == [True, True, False]

@@ -4,6 +4,7 @@ from msgspec import Struct
 
 from automaton.checks.baseline.isolation_check import check_isolation
 from automaton.checks.baseline.surveying import known_survey, stamp, steady_survey
+from automaton.checks.behaviour.replay import obstacles
 from automaton.checks.check import Baseline
 from automaton.checks.guards import try_guards
 from automaton.checks.holdout import try_holdout
@@ -145,6 +146,8 @@ class Rehearsal(Struct, frozen=True, kw_only=True):
     calibration: list[str] = []
     """How noisy the metric is, what it can prove, and what would help."""
     doubtful_tests: dict[str, list[str]] = {}
+    unchecked: list[str] = []
+    """Why behaviour will not be compared, in whole or in part."""
     problem: str | None = None
     """What would make every tick fail."""
     warnings: list[str] = []
@@ -157,6 +160,7 @@ def rehearse(context: Context, commit: str) -> Rehearsal:
         seals = Seals.of(context.definition, context.repo, commit)
         warnings = check_isolation(context, baseline, seals)
         calibration = calibrated(context, commit, baseline.value)
+        unchecked = obstacles(context, commit, seals.may_change)
     except (Failure, AutomatonError) as problem:
         return Rehearsal(problem=str(problem))
     # The plan shows the context's warnings too, and a first calibration has put its own there.
@@ -164,6 +168,7 @@ def rehearse(context: Context, commit: str) -> Rehearsal:
     return Rehearsal(
         tests=baseline.gates.tests,
         doubtful_tests=context.loop.store.read(DOUBTS).named(),
+        unchecked=unchecked,
         value=baseline.value,
         unit=calibration.unit,
         calibration=[*calibration.findings(), *calibration.advice()] if calibration.pairs else [],

@@ -1,7 +1,7 @@
 """Reach and replay: each changed line has to have run, and no call may tell the sides apart."""
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import PurePosixPath
 from random import Random
 
@@ -90,6 +90,21 @@ def obstacle(context: Context, replayer: Replayer, commit: str) -> str | None:
     return f"no gate runs the project's {replayer.name} code where it can be recorded"
 
 
+def obstacles(context: Context, commit: str, may_change: Callable[[str], bool]) -> list[str]:
+    """For the plan: what will not be checked. The first tick reuses the recordings."""
+    if not context.definition.same_behaviour.enabled:
+        return []
+    paths = [path for path in context.repo.files(commit) if is_source(path) and may_change(path)]
+    able = [each for each in replayers(paths) if {*sources(context, each, commit)} & {*paths}]
+    with making_noise(context):
+        found = [obstacle(context, replayer, commit) for replayer in able]
+    covered = {suffix for replayer in replayers(paths) for suffix in replayer.suffixes}
+    others = sorted({PurePosixPath(path).suffix for path in paths} - covered - {".pyi"})
+    found += [f"nothing records the calls of {listing(others)} files"] if others else []
+    found += [NO_SANDBOX] if able and not can_generate(context) else []
+    return list(filter(None, found))
+
+
 def _examine(
     context: Context, replayer: Replayer, baseline: str, commit: str, paths: list[str]
 ) -> _Finding:
@@ -164,10 +179,10 @@ def _conclusion(found: Evidence, findings: list[_Finding], unchecked: list[str])
 
 
 def _around(edit: Edit, places: list[Place]) -> list[tuple[str, int, int]]:
-    """The baseline's lines of the functions that these places are in."""
+    """The baseline's lines of the function that each place is in, or else of its file."""
     found = []
     for place in set(places):
         if place.path in edit.outlines:
             whole = place.function and edit.outlines[place.path][0].functions.get(place.function)
-            found.append((place.path, *(whole[:2] if whole else (place.line, place.line))))
+            found.append((place.path, *(whole[:2] if whole else (1, sys.maxsize))))
     return found

@@ -46,6 +46,9 @@ def _findings(loop: Loop, commands: bool, say: Say) -> Iterator[Finding]:
     context = open_context(loop, definition, Scope(loop.private), say)
     commit = _next_baseline(context)
     yield from _branch(context)
+    if "without changing what" in definition.goal and not definition.same_behaviour.enabled:
+        setting = loop.command("configure-loop", "--set", "same_behaviour.enabled=true")
+        yield fine("behaviour", f"Only the tests guard it. Have calls compared too: {setting}.")
     yield from (found for found in machine.disk(loop.project) if found.level != "ok")
     yield from attempted("identity", lambda: _identity(context.repo, commit))
     if not is_trusted(loop, definition):
