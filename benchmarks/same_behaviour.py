@@ -1,6 +1,6 @@
 """Edits of published libraries that pass their tests: which of them would land?
 
-    python benchmarks/same_behaviour.py FOLDER [--half first|second] [--only TEXT ...] [--verbose]
+    python benchmarks/same_behaviour.py FOLDER [--half HALF] [--only TEXT ...] [--verbose]
 
 FOLDER has a clone of each library, under the name of its file in `edits/`, checked out at the
 commit that this file names and set up so that its `gate` passes. Each edit is one real tick with no
@@ -8,6 +8,7 @@ challenger. No edit profits from the program that another has left.
 
 The edits are model-written and model-labelled. Each is a list of splices: a path, an offset in
 characters, how many to remove, and what to put there. A harmful one has a program that shows it.
+The half called `released` is no model's work: it names commits that a later release had to mend.
 """
 
 import argparse
@@ -56,6 +57,12 @@ class Library(Scratch):
         return self.clone
 
 
+def released(place: Library, edit: dict[str, Any]) -> list[Any]:
+    """A real regression is the library's own commit, so it is read from the clone."""
+    texts = {path: place.run("git", "show", f"{edit['commit']}:{path}") for path in edit["paths"]}
+    return [[path, 0, sys.maxsize, text] for path, text in texts.items()]
+
+
 def judged(clone: Path, library: dict[str, Any], edits: list[Any]) -> Iterator[tuple[Any, Any]]:
     with tempfile.TemporaryDirectory() as folder:
         (Path(folder) / "home").mkdir()
@@ -74,7 +81,7 @@ def judged(clone: Path, library: dict[str, Any], edits: list[Any]) -> Iterator[t
         place.create(LOOP, settings)
         try:
             for edit in edits:
-                splices.write_text(json.dumps(edit["splices"]))
+                splices.write_text(json.dumps(edit.get("splices") or released(place, edit)))
                 yield edit, place.iterate(LOOP)
                 place.run(sys.executable, "-P", "-c", FORGET)
         finally:

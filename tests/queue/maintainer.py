@@ -45,6 +45,11 @@ def failures(lines):
     return {"broken", "bug", "oops", *pinned} & lines.keys()
 
 
+def failing_tests(lines):
+    """One test looks at all pins. While it fails on the base, it shows nothing of a change."""
+    return {"pins" if fault.startswith("done ") else fault for fault in failures(lines)}
+
+
 class Maintainer:
     def __init__(self, project, dice):
         self.project, self.dice, self.git = project, dice, project.git

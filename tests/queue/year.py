@@ -13,7 +13,7 @@ from automaton.store.log import history
 from automaton.store.loop import Loop
 from automaton.store.state import load_state
 from automaton.tick import tick
-from tests.queue.maintainer import WAITING_LOOPS, Maintainer, chores, done, failures
+from tests.queue.maintainer import WAITING_LOOPS, Maintainer, chores, done, failing_tests, failures
 from tests.support import Project, settings
 
 LOOPS = dict.fromkeys(WAITING_LOOPS, "branch") | {"eager": "merge"}
@@ -144,7 +144,7 @@ class Year:
         added, removed = has.keys() - had.keys(), had.keys() - has.keys()
         assert added == chores(added, "done") == {*map(done, removed)}, (added, removed)
         assert not added & self.owner.refused, added & self.owner.refused
-        assert failures(has) <= failures(had), failures(has)
+        assert failing_tests(has) <= failing_tests(had), failures(has)
         assert git("status", "--porcelain") == ""
 
     def _assert_log_agrees(self, loop):

@@ -31,7 +31,7 @@ _FILE = """def file(name, content):
     with open(name, "wb") as written:
         written.write(content)
     return name"""
-_SPY = "(lambda *given, **named: print(given, named))"
+_SPY = "(lambda *given, **named: print({}, given, named))"
 
 
 class Writer:
@@ -40,6 +40,7 @@ class Writer:
         self._bound: dict[str, object] = {}
         self._variables: dict[str, str] = {}
         self._places: dict[str, int] = {}
+        self._spies = count(1)
         self._taken = {name for step in program for name in _defined(step.value)}
         self._fresh = (name for name in _names() if name not in self._taken)
         for step in program:
@@ -91,8 +92,8 @@ class Writer:
             place = self._places[text]
             self.lines[place] = self.lines[place]._replace(is_used=True)
             return self._variables[text]
-        if kind == "name":
-            return self._name(text)
+        if kind in ("name", "spy"):
+            return self._name(text) if text else _SPY.format(next(self._spies))
         if kind == "call":
             return self._call(value)
         if kind == "define":
@@ -168,7 +169,7 @@ def _literal(kind: str, text: str) -> str:
         return str(int(text))
     if kind == "program":
         return f"run_program({text!r})"
-    fixed = {"none": "None", "bool": text.title(), "spy": _SPY, "code": text}
+    fixed = {"none": "None", "bool": text.title(), "code": text}
     if kind not in fixed:
         raise ValueError(kind)
     return fixed[kind]
@@ -205,7 +206,8 @@ def _names() -> Iterator[str]:
 def for_people(lines: Sequence[Line], expression: str) -> str:
     """Imports first, and no variable that nothing reads."""
     sources = sorted((line.source for line in lines), key=lambda source: not is_import(source))
-    sources += [f"print(repr({expression}))"] if expression else []
+    shown = expression if expression.startswith("repr(") else f"repr({expression})"
+    sources += [f"print({shown})"] if expression else []
     for line in filter(lambda line: line.name and not line.is_used, lines):
         if not re.search(rf"(?<![\w.'])({line.name})\b", expression):
             sources[sources.index(line.source)] = line.source.partition(" = ")[2]

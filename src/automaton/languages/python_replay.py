@@ -123,9 +123,11 @@ class PythonReplayer:
 
     def pokes(self, variable: Value, kind: str) -> list[Value]:
         if kind == "own":
-            return [_call("copy:copy", variable), _call("copy:deepcopy", variable)]
+            stored = _call("pickle:loads", _call("pickle:dumps", variable))
+            return [_call("copy:copy", variable), _call("copy:deepcopy", variable), stored]
         if kind == "lazy":
-            return [_call("builtins:next", variable)]
+            calls = [Value("call", "", (variable, *[Value("int", "1")] * n)) for n in (0, 1)]
+            return [_call("builtins:next", variable), *calls]
         return [_method(variable, "clear")]
 
     def pause(self, seconds: Value) -> Value:

@@ -56,6 +56,7 @@ Program = tuple[Step, ...]
 
 class Parameter(Struct, frozen=True):
     name: str
+    """`**` stands for keywords of any name."""
     optional: bool = False
     default: Value | None = None
     positional: bool = True

@@ -113,7 +113,9 @@ class Values:
         roll = self.dice.random()
         if value.kind in NUMBERS and roll < 0.6:
             return self._other_number(value)
-        return self.dice.choice(self.blanks if roll < 0.8 else EMPTY)
+        if roll > 0.9:
+            return self.any()
+        return self.dice.choice(self.blanks if roll < 0.75 else EMPTY)
 
     def _coin(self) -> bool:
         return self.dice.random() < 0.5

@@ -29,6 +29,13 @@ class Varier:
         for callee in filter(lambda each: each.owner, callees.values()):
             weight = 4 if callee.key in self.hot else 2 if callee.seeds else 1
             self._methods.setdefault(callee.owner, []).extend([callee] * weight)
+        files = {function.rpartition(":")[0] for function in edit.focus}
+        self._neighbours = [
+            seed
+            for callee in callees.values()
+            if any(function.rpartition(":")[0] in files for function in callee.reaches)
+            for seed in callee.seeds
+        ]
         self._makers: dict[str, list[Program]] = {}
         for seed in everything:
             for label in {step.gives for step in seed} - {""}:
@@ -49,7 +56,8 @@ class Varier:
             self._shared_argument: 2,
             self._again: 5,
             self._poke: 3,
-            self._beside_another: 2,
+            self._beside_another: 4,
+            self._crossed: 8 if has_objects else 0.5,
             self._method: 24 if has_objects else 2,
             self._fewer_steps: 6 if has_objects else 0.5,
             self._pause: 6 if edit.names & _ABOUT_TIME else 0.5,
@@ -150,9 +158,9 @@ class Varier:
             return program
         value = self._arguments.other(callee, parameter := self._dice.choice(missing), None)
         if parameter.keyword:
-            return with_call(
-                program, index, with_parts(call, [*call.parts, _keyword(parameter.name, value)])
-            )
+            name = self._dice.choice("akz") if parameter.name == "**" else parameter.name
+            others = [part for part in call.parts if (part.kind, part.text) != ("keyword", name)]
+            return with_call(program, index, with_parts(call, [*others, _keyword(name, value)]))
         parts = [call.parts[0], *plain, value, *given[len(plain) :]]
         return with_call(program, index, with_parts(call, parts))
 
@@ -250,8 +258,26 @@ class Varier:
         return self._inserted(program, names.index(variable.text.partition(".")[0]), new)
 
     def _beside_another(self, program: Program) -> Program:
-        other = self._dice.choice(self.seeds or [program])
-        return trees.joined(other, program) if len(other) + len(program) < 12 else program
+        """Calls that share no object can still share the state of a module."""
+        pool = self.seeds if self._dice.random() < 0.5 else self._neighbours
+        other = self._dice.choice(pool or [program])
+        return trees.joined(other, program) if len(other) + len(program) < 16 else program
+
+    def _crossed(self, program: Program) -> Program:
+        """What another test does to an object is done to this one, before or after the rest."""
+        if not (owners := [n for n, step in enumerate(program) if step.gives in self._makers]):
+            return program
+        label = program[index := self._dice.choice(owners)].gives
+        both = trees.joined(program, self._dice.choice(self._makers[label]))
+        mine, theirs = both[: len(program)], both[len(program) :]
+        names = {next(step.name for step in theirs if step.gives == label): mine[index].name}
+        steps = [
+            Step(step.name, trees.renamed(step.value, names), step.callee, step.gives)
+            for step in theirs
+            if step.name not in names
+        ]
+        at = self._dice.randint(index + 1, len(mine))
+        return (*mine[:at], *steps, *mine[at:])
 
     def _method(self, program: Program, wanted: Callee | None = None) -> Program:
         owners = [

@@ -18,6 +18,7 @@ _PROTOCOLS = """
     and or xor lshift rshift radd rsub rmul rand ror iadd isub imul iand ior ixor
 """
 OPERATORS = {f"__{word}__" for word in _PROTOCOLS.split()}
+ANY_KEYWORD = "**"
 
 
 class Public:
@@ -95,9 +96,7 @@ def signature(thing: Any, bound: bool, encode: Callable[[object], Any]) -> dict[
     with suppress(TypeError, ValueError):
         parameters = list(inspect.signature(thing).parameters.values())[bound:]
     return {
-        "parameters": [
-            _parameter(each, encode) for each in parameters if each.kind is not each.VAR_KEYWORD
-        ],
+        "parameters": [_parameter(each, encode) for each in parameters],
         "refuses": re.findall(r"\b(?:[A-Z]\w*Error|StopIteration)\b", str(thing.__doc__)),
         "awaited": inspect.iscoroutinefunction(thing),
     }
@@ -110,10 +109,10 @@ def _parameter(each: inspect.Parameter, encode: Callable[[object], Any]) -> dict
             default = encode(each.default)
     hint = each.annotation
     return {
-        "name": each.name,
-        "optional": each.default is not each.empty or each.kind is each.VAR_POSITIONAL,
+        "name": ANY_KEYWORD if each.kind is each.VAR_KEYWORD else each.name,
+        "optional": each.default is not each.empty or each.kind.name.startswith("VAR"),
         "default": default,
-        "positional": each.kind is not each.KEYWORD_ONLY,
-        "keyword": each.kind in (each.POSITIONAL_OR_KEYWORD, each.KEYWORD_ONLY),
+        "positional": each.kind not in (each.KEYWORD_ONLY, each.VAR_KEYWORD),
+        "keyword": each.kind not in (each.POSITIONAL_ONLY, each.VAR_POSITIONAL),
         "hint": "" if hint is each.empty else hint.__name__ if type(hint) is type else str(hint),
     }

@@ -114,7 +114,7 @@ def _compiled(tree: ast.Module) -> dict[str, str]:
     """The bytecode of each function, without docstrings and the traces of line breaks."""
     for node in ast.walk(tree):
         if isinstance(node, (ast.Module, ast.ClassDef, *FUNCTIONS)) and ast.get_docstring(node):
-            node.body[0] = ast.copy_location(ast.Pass(), node.body[0])
+            node.body = node.body[1:] or [ast.Pass(lineno=1, col_offset=1)]
         for name in node._attributes:
             setattr(node, name, 1)
     found: dict[str, str] = {}

@@ -45,6 +45,7 @@ class Recorder:
         self.reached: set[str] = set()
         self.callees: dict[str, Callee] = {}
         self.kinds: dict[str, type] = {}
+        self.closures: dict[str, FunctionType] = {}
         self.is_doubted = False
         self._objects: dict[int, tuple[Callable[[], object], str, History]] = {}
         self._serial, self._room = itertools.count(1), _MOST_SEEDS
@@ -169,7 +170,7 @@ class Recorder:
         if label:
             self.kinds.setdefault(label, next(filter(self.interface.owns, type(result).__mro__)))
         elif type(result) is FunctionType and self._is_closure(result):
-            label = f"{key}()"
+            self.closures.setdefault(label := f"{key}()", result)
             result = wrap(result, self.listen, "function", "__call__", label)
         elif type(result) is CoroutineType:
             values[-1] = ("await", "", (values[-1],))

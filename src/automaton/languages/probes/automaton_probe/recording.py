@@ -86,9 +86,17 @@ def _note_program(command_line: list[Any]) -> None:
         _RECORDER.note_program(path, ("program", module or path), command_line)
 
 
+def _of_closures() -> Iterator[tuple[str, dict[str, Any]]]:
+    """A decorator may give the function that it returns others as attributes."""
+    for label, function in _RECORDER.closures.items():
+        for name, found in vars(function).items():
+            if name[0] != "_" and inspect.isroutine(found):
+                yield f"{label}.{name}", _signature(found, False) | {"owner": label, "member": name}
+
+
 def _lines(names: dict[int, tuple[str, Any]]) -> Iterator[bytes]:
     """One for each callee. Whatever needs a private name is left out."""
-    entries = dict(_offered(names))
+    entries = dict([*_offered(names), *_of_closures()])
     for key, callee in _RECORDER.callees.items():
         entry = entries.setdefault(key, {})
         if callee.site.owner and callee.site.way == "function":
