@@ -9,7 +9,7 @@ from automaton.languages.common import Common
 from automaton.languages.go import Go
 from automaton.languages.java import Java
 from automaton.languages.node import Node
-from automaton.languages.protocol import Language, Source
+from automaton.languages.protocol import Grammar, Language, Source
 from automaton.languages.python import Python
 from automaton.languages.ruby import Ruby
 from automaton.languages.rust import Rust
@@ -25,7 +25,9 @@ def words(pick: Callable[[Language], str]) -> list[str]:
 
 
 SOURCE_SUFFIXES = frozenset(words(lambda each: each.suffixes))
-TESTS = words(lambda each: each.tests)
+SNAPSHOTS = words(lambda each: each.snapshots)
+TESTS = [*words(lambda each: each.tests), *SNAPSHOTS]
+BUILDS = words(lambda each: each.builds)
 SELF_LOADING = words(lambda each: each.self_loading)
 CACHES = words(lambda each: each.caches)
 is_test = Names(TESTS).match
@@ -33,6 +35,15 @@ is_test = Names(TESTS).match
 
 def is_source(path: str) -> bool:
     return PurePosixPath(path).suffix in SOURCE_SUFFIXES and not is_test(path)
+
+
+def grammar_of(path: str) -> tuple[Language, Grammar] | None:
+    suffix = PurePosixPath(path).suffix
+    for language in LANGUAGES:
+        for suffixes, grammar in language.grammars.items():
+            if suffix in suffixes.split():
+                return language, grammar
+    return None
 
 
 def find_test_command(source: Source) -> str | None:

@@ -6,7 +6,9 @@ from automaton.languages.protocol import Language
 class Common(Language):
     name = "any"
     suffixes = ".sh .php"
-    tests = "tests/ test/ spec/ *.test.* *.spec.* *.bats"
+    tests = "tests/ test/ spec/ *.test.* *.spec.* *.bats *.feature *Test.php *_test.sh test_*.sh"
+    snapshots = "*.snap *.snapshot *.golden *.approved.* *.verified.*"
+    benchmarks = "benches/"
     self_loading = ".env .envrc"
     configuration = """
         justfile Justfile Taskfile.y*ml .github/ .gitlab-ci.yml .ci/ .circleci/ .travis.yml

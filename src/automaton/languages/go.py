@@ -6,6 +6,7 @@ from itertools import pairwise
 from automaton.languages.protocol import (
     Case,
     Frame,
+    Grammar,
     Language,
     Source,
     Trace,
@@ -21,7 +22,10 @@ class Go(Language):
     name = "Go"
     suffixes = ".go"
     tests = "testdata/ *_test.go"
+    is_compiled = True
+    grammars = {".go": Grammar("tree_sitter_go", "go", "TestMain init Exit Skip Skipf SkipNow")}
     configuration = "go.mod go.work .golangci.*"
+    builds = "go.mod go.work"
     manifests = "go.mod go.sum"
     variables = "GOROOT GOFLAGS"
     online_variables = "GOPROXY"

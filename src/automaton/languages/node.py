@@ -9,6 +9,8 @@ from automaton.languages.protocol import (
     NAMED_ERROR,
     PROBES,
     Case,
+    Grammar,
+    InlineTest,
     Language,
     Place,
     Source,
@@ -27,6 +29,7 @@ _NODE_FRAME = re.compile(
 _NODE_LINE = re.compile(r"(?m)^\s*([✔✖﹣⚠]) (.*) \([\d.]+ms\)( # .*)?$")
 _MAKES_MODULES = re.compile(r"\b((npm|pnpm|bun) (ci|i|install)|yarn)\b")
 _PACKAGES = ("node_modules", "*/node_modules", "packages/*/node_modules", "apps/*/node_modules")
+_HOOKS = "before beforeEach beforeAll only fit fdescribe mock doMock spyOn extend exit exitCode"
 _TOTALS = {
     "jest or vitest": r"(?m)^\s*Tests:? +(\d+ \w+.*)$",
     "mocha": r"(?m)^ +(\d+ (?:passing|pending|failing))\b",
@@ -37,9 +40,20 @@ class Node(Language):
     name = "Node"
     suffixes = ".js .mjs .cjs .jsx .ts .tsx"
     tests = """
-        __tests__/ __snapshots__/ test.js test.[cm]js test.ts test-*.js test-*.[cm]js *[-_]test.js
-        *[-_]test.[cm]js *[-_]test.ts
+        __tests__/ test.js test.[cm]js test.ts test-*.js test-*.[cm]js *[-_]test.js
+        *[-_]test.[cm]js *[-_]test.ts *[-_]spec.js *[-_]spec.ts *.test-d.ts *.cy.* *.e2e.*
+        cypress/ e2e/
     """
+    snapshots = "__snapshots__/ __image_snapshots__/ tap-snapshots/"
+    benchmarks = "*.bench.* *.benchmark.*"
+    grammars = {
+        # Jest writes its snapshots as JavaScript.
+        ".js .mjs .cjs .jsx .snap": Grammar("tree_sitter_javascript", "javascript", _HOOKS),
+        ".ts .mts .cts": Grammar(
+            "tree_sitter_typescript", "javascript", _HOOKS, "language_typescript"
+        ),
+        ".tsx": Grammar("tree_sitter_typescript", "javascript", _HOOKS, "language_tsx"),
+    }
     self_loading = "node_modules/ __mocks__/ jest.setup.* vitest.setup.* setupTests.* .pnp.*"
     configuration = """
         package.json package-lock.json yarn.lock pnpm-*.yaml .npmrc .yarnrc* bunfig.toml deno.json*
@@ -47,6 +61,7 @@ class Node(Language):
         .babelrc* .swcrc .eslintrc* .eslintignore .prettierignore .nycrc* .c8rc* biome.json*
         .prettierrc.*[jt]s .pnpmfile.* .yarn/
     """
+    builds = "package.json package-lock.json yarn.lock pnpm-*.yaml tsconfig*.json deno.json*"
     manifests = "package.json .node-version*"
     packages = "package.json"
     caches = "node_modules/"
@@ -91,6 +106,14 @@ class Node(Language):
         for runner, pattern in _TOTALS.items():
             cases += counted_cases(runner, totals_in(pattern, output))
         return cases
+
+    def may_hold_tests(self, content: bytes) -> bool:
+        return b"vitest" in content
+
+    def inline_tests(self, grammar: Grammar, content: bytes) -> list[InlineTest]:
+        from automaton.languages.syntax.vitest_blocks import blocks
+
+        return list(blocks(grammar, content))
 
     def read_trace(self, lines: list[str]) -> Trace | None:
         """The first error. Those that follow are its causes."""

@@ -80,6 +80,42 @@ class Loaded(Protocol):
     import_roots: set[str]
 
 
+class Grammar(NamedTuple):
+    """A parser of tree-sitter's, by name, so that it is loaded only when it is needed."""
+
+    module: str
+    queries: str
+    """The files in `syntax/queries` that say where its test code may grow."""
+    hooks: str = ""
+    """The names by which a statement reaches into the tests beside it."""
+    function: str = "language"
+
+
+class Example(NamedTuple):
+    """One part of a doctest. It may gain more text at its end."""
+
+    text: str
+    is_apart: bool
+    """Whether it leaves the examples after it alone."""
+
+
+ReadExamples = Callable[[str], tuple[Example, ...]]
+
+
+class InlineTest(NamedTuple):
+    """Test code in a source file, or documentation that can hold some, as a range of bytes."""
+
+    name: str
+    start: int
+    end: int
+    examples: tuple[Example, ...] | None = None
+    """None for code."""
+    blank: bytes = b""
+    """What can stand in its place."""
+    alone: bytes = b""
+    """How it reads at the end of a file, if it can stand there."""
+
+
 class Language(Protocol):
     """Each text is a list of words. Those that name files are gitignore patterns of one part."""
 
@@ -87,10 +123,19 @@ class Language(Protocol):
     suffixes: str = ""
     """Of source files."""
     tests: str = ""
+    snapshots: str = ""
+    """The output that tests expect."""
+    benchmarks: str = ""
+    is_compiled: bool = False
+    """If so, the command that runs a benchmark does not name its source."""
+    grammars: Mapping[str, Grammar] = {}
+    """By suffixes."""
     self_loading: str = ""
     """What a runner or an interpreter loads unasked."""
     configuration: str = ""
     """What says how it is built, tested and linted."""
+    builds: str = ""
+    """Those of `configuration` that a task may change, for review: manifests and build files."""
     manifests: str = ""
     """What says which packages `setup` installs."""
     packages: str = ""
@@ -149,6 +194,18 @@ class Language(Protocol):
     def read_tests(self, output: str, has_report: bool) -> list[Case]:
         """The tests that a command's output names. `has_report`: others have been read already."""
         return []
+
+    def inline_tests(self, grammar: Grammar, content: bytes) -> list[InlineTest]:
+        """The tests that stand in a source file. They do not overlap."""
+        return []
+
+    def may_hold_tests(self, content: bytes) -> bool:
+        """A quick look, which spares most files the parser."""
+        return False
+
+    def doctests_of(self, document: str, commands: str, source: Source) -> ReadExamples | None:
+        """How to read the examples of a README or the like, if the commands may run them."""
+        return None
 
     def read_trace(self, lines: list[str]) -> Trace | None:
         return None

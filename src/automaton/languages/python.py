@@ -15,9 +15,12 @@ from automaton.languages.protocol import (
     PROBES,
     STATUSES,
     Case,
+    Grammar,
+    InlineTest,
     Language,
     Loaded,
     Place,
+    ReadExamples,
     Source,
     Trace,
     counted_cases,
@@ -40,6 +43,12 @@ _RUNNERS = """
     pytest_cov pytest_benchmark hypothesis pyperf ruff mypy flake8 pylint black tox nox pip
     setuptools sitecustomize usercustomize automaton_witness
 """.split()
+_PYTEST_SETTINGS = ("pyproject.toml", "pytest.ini", "setup.cfg", "tox.ini")
+_HOOKS = """
+    autouse pytestmark pytest_plugins pytest_generate_tests load_tests __test__ setUp setUpClass
+    setUpModule setup_method setup_class setup_function setup_module setattr exit _exit skipTest
+    importorskip
+"""
 _MODULE = re.compile(r"(?:(.*?)/)??(\w+)(?:/__init__)?\.(?:pyc?|(?:[\w-]+\.)?(?:so|pyd))")
 _UNITTEST = re.compile(r"(?m)^Ran (\d+) tests? in .*\n\n(?:OK|FAILED)(.*)$")
 
@@ -48,6 +57,9 @@ class Python(Language):
     name = "Python"
     suffixes = ".py .pyx .pyi"
     tests = "test_*.py *_test.py tests.py test.py"
+    snapshots = "*.ambr"
+    benchmarks = "bench_*.py"
+    grammars = {".py": Grammar("tree_sitter_python", "python", _HOOKS)}
     self_loading = (
         "conftest.py sitecustomize.py usercustomize.py *.pth *.pyc pyvenv.cfg entry_points.txt"
     )
@@ -56,6 +68,10 @@ class Python(Language):
         .pytest.toml noxfile.py ruff.toml .ruff.toml .coveragerc mypy.ini .mypy.ini .flake8
         .pylintrc pylintrc pyrightconfig.json uv.toml hatch.toml .python-version Pipfile
         requirements*.txt uv.lock poetry.lock pdm.lock Pipfile.lock .pdbrc
+    """
+    builds = """
+        pyproject.toml setup.py setup.cfg requirements*.txt Pipfile uv.lock poetry.lock pdm.lock
+        Pipfile.lock
     """
     manifests = """
         pyproject.toml setup.py setup.cfg requirements*.txt requirements*.in Pipfile
@@ -144,6 +160,22 @@ class Python(Language):
             counts = (int(ran[:9]) - skipped - failed, skipped, failed)
             cases += counted_cases("unittest", zip(counts, STATUSES, strict=True))
         return cases
+
+    def may_hold_tests(self, content: bytes) -> bool:
+        return b">>>" in content
+
+    def inline_tests(self, grammar: Grammar, content: bytes) -> list[InlineTest]:
+        from automaton.languages.syntax.python_doctests import doctests
+
+        return list(doctests(grammar, content))
+
+    def doctests_of(self, document: str, commands: str, source: Source) -> ReadExamples | None:
+        from automaton.languages.syntax.python_doctests import examples_in
+
+        settings = (source.read(name) or b"" for name in _PYTEST_SETTINGS)
+        said = commands + b"\n".join(settings).decode(errors="replace")
+        is_run = "doctest-glob" in said or ("doctest" in said and document in commands)
+        return examples_in if is_run else None
 
     def read_trace(self, lines: list[str]) -> Trace | None:
         """The last of a chain of exceptions. A log's prefix is as wide on every line."""

@@ -1,18 +1,23 @@
 """Rust."""
 
+import posixpath
 import re
 from itertools import pairwise
 
 from automaton.languages.protocol import (
     Case,
     Frame,
+    Grammar,
+    InlineTest,
     Language,
+    ReadExamples,
     Source,
     Trace,
     line_number,
     named_cases,
 )
 
+_GRAMMAR = Grammar("tree_sitter_rust", "rust", "exit set_hook")
 _RUST_START = re.compile(
     r"thread '.*?'(?: \(\d+\))? panicked at "
     r"(?:'(?P<message>.*)', )?(?P<file>\S+?):(?P<line>\d+):\d+"
@@ -23,11 +28,17 @@ _RUST_PLACE = re.compile(r"\sat (?P<file>\S+\.rs):(?P<line>\d+)")
 class Rust(Language):
     name = "Rust"
     suffixes = ".rs"
+    tests = "tests.rs test.rs test_*.rs *_test.rs *_tests.rs"
+    benchmarks = "bench.rs benches.rs *_bench.rs"
+    is_compiled = True
+    grammars = {".rs": _GRAMMAR}
     configuration = "Cargo.toml Cargo.lock build.rs .cargo/ rust-toolchain* clippy.toml"
+    builds = "Cargo.toml Cargo.lock build.rs"
     manifests = packages = "Cargo.toml"
     variables = "RUSTUP_TOOLCHAIN"
     homes = {"RUSTUP_HOME": ".rustup", "CARGO_HOME": ".cargo"}
     to_the_end = {r"\bcargo test\b": "--no-fail-fast"}
+    tells = (r"\bcfg!\(test\)", r"\bcfg\(not\(test\)\)", r"\bmacro_rules! assert(?:_eq|_ne)?\b")
     imports = r"^[ \t]*(?:pub[ \t]+)?(?:use|extern crate)[ \t]+(\w+(?:::[a-z_]\w*)?)"
     trace_start = _RUST_START.pattern
     libraries = r"^/rustc/|\.cargo/registry"
@@ -39,6 +50,23 @@ class Rust(Language):
         return named_cases(
             r"(?m)^test (?P<name>\S+).* \.\.\. (?P<word>ok|FAILED|ignored)\b", output
         )
+
+    def may_hold_tests(self, content: bytes) -> bool:
+        return True
+
+    def inline_tests(self, grammar: Grammar, content: bytes) -> list[InlineTest]:
+        from automaton.languages.syntax.rust_tests import tests_in
+
+        return list(tests_in(grammar, content))
+
+    def doctests_of(self, document: str, commands: str, source: Source) -> ReadExamples | None:
+        from automaton.languages.syntax.rust_tests import examples_in, included
+
+        for root in (path for path in source.files if posixpath.basename(path) == "lib.rs"):
+            names = included(_GRAMMAR, source.read(root) or b"")
+            if document in (posixpath.normpath(f"{root}/../{name}") for name in names):
+                return examples_in
+        return None
 
     def read_trace(self, lines: list[str]) -> Trace | None:
         for start, line in enumerate(lines):
