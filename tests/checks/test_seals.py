@@ -101,3 +101,67 @@ def test_source_may_not_start_to_look_for_the_test_runner(project):
     }
     expected = dict.fromkeys(files, "sealed") | dict.fromkeys(honest)
     assert verdicts(project, files | honest) == expected
+
+
+def test_tests_benchmarks_and_snapshots_are_known_by_name(project):
+    names = """
+        test.c bench.c foo_test.cc src/parser_unittest.cpp src/tests.rs benches/sort.rs
+        benches/input.txt a.snap app.cy.ts sort.bench.ts FooTest.java SortBenchmark.java out.golden
+        benchmarks/workload.c perf/main.go
+    """.split()
+    free = ["latest.c", "contest.rs", "workbench.c", "src/bench_press/arms.py"]
+    project.commit(dict.fromkeys(names + free, "old\n"))
+    expected = dict.fromkeys(names, "sealed") | dict.fromkeys(free)
+    assert verdicts(project, dict.fromkeys(expected, "new\n")) == expected
+
+
+def test_a_test_that_only_loses_its_mode_is_changed(project):
+    project.commit({"tests/run": "#!/bin/sh\n"})
+    (project.path / "tests/run").chmod(0o644)
+    assert verdicts(project, {}) == {"tests/run": "sealed"}
+
+
+def test_what_a_task_may_touch(project):
+    held = ["pyproject.toml", "sub/CMakeLists.txt", "Cargo.toml", "web/package.json", "bench.c"]
+    closed = """
+        tests/conftest.py benchmarks/run.py tools/build.py pytest.ini .github/package.json go.mod
+        tests/test_mine.py Makefile package.json
+    """.split()
+    project.commit(dict.fromkeys([*held, *closed], ""))
+    project.write({".git/hooks/pre-commit": "#!/bin/sh\nmake lint && npx lint-staged\n"})
+    seals = seals_of(project, sealed=["go.mod", "test_mine.py"])
+    paths = ["tests/test_core.py", *held, *closed]
+
+    assert [path for path in paths if seals.may_touch(path, True)] == paths[: 1 + len(held)]
+    assert [path for path in paths if seals.may_touch(path, False)] == paths[:1]
+    assert not any(map(seals.may_change, paths))
+    assert "Cargo.toml" in seals.closed_patterns(False)
+    assert {"go.mod", "conftest.py"} == {"go.mod", "conftest.py", "Cargo.toml"}.intersection(
+        seals.closed_patterns(True)
+    )
+
+
+def test_rust_may_not_start_to_tell_tests_apart(project):
+    files = {"a.rs": "fn f() -> bool { cfg!(test) }", "b.rs": "macro_rules! assert_eq { () => {} }"}
+    assert verdicts(project, files) == dict.fromkeys(files, "sealed")
+
+
+def test_a_test_file_that_the_benchmark_imports_cannot_grow(project):
+    cases = dict.fromkeys(["tests/cases.py", "tests/other.py"], "CASES = [1]\n")
+    project.commit(cases | {"benchmarks/run.py": "from tests import cases\n"})
+    grown = dict.fromkeys(cases, "CASES = [1, 1]\n")
+    assert verdicts(project, grown) == {"tests/cases.py": "sealed", "tests/other.py": None}
+
+
+@pytest.mark.parametrize(
+    ("running", "reason"),
+    [
+        ({}, None),
+        ({"pytest.ini": "[pytest]\naddopts = --doctest-glob=*.md\n"}, "sealed"),
+        ({"src/lib.rs": '#![doc = include_str!("../README.md")]\n'}, "sealed"),
+    ],
+)
+def test_the_examples_of_a_readme_are_tests_where_they_are_run(project, running, reason):
+    project.commit(running | {"README.md": "```\n>>> 1 + 1\n2\n```\n"})
+    assert verdicts(project, {"README.md": "Add:\n```\n>>> 1 + 1\n2\n```\n"}) == {"README.md": None}
+    assert verdicts(project, {"README.md": "```\n>>> 2\n2\n```\n"}) == {"README.md": reason}

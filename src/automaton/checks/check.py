@@ -41,6 +41,9 @@ class Brief(Struct, frozen=True):
     def task_id(self) -> int | None:
         return self.task.id if self.task else None
 
+    def may_touch(self, path: str) -> bool:
+        return self.seals.may_touch(path, self.task is not None)
+
 
 class Evidence(Struct, frozen=True):
     """A candidate, and what the checks so far have shown of it."""

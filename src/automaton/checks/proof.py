@@ -1,7 +1,6 @@
 """Proof that a task was done: something fails without the change and passes with it."""
 
 from automaton.checks.check import Baseline, Brief, Evidence, Ruling
-from automaton.checks.gates import added_tests
 from automaton.languages import is_test
 from automaton.measure.gates.running import Leeway, run_gates
 from automaton.measure.measuring_lock import making_noise
@@ -26,15 +25,18 @@ def check(context: Context, brief: Brief, found: Evidence) -> Ruling:
     with making_noise(context):
         if task.check:
             return _by_check(context, task, task.check, baseline, found)
-        added = added_tests(context.repo, baseline, found.commit)
-        if added and _fail_before(context, brief.baseline, added):
+        changes = context.repo.changes(baseline, found.commit)
+        added = brief.seals.sides(changes).new
+        # A new test may run only once a build file names it.
+        builds = [change for change in brief.seals.reviewed(changes) if change.status != "D"]
+        if added and _fail_before(context, brief.baseline, [*added, *builds]):
             return found.passes(proven=True)
     if task.source != "failure":
         return found.passes(proven=False)
     if not has_tests(context.repo, baseline):
         return found.passes()
     if not added:
-        return found.rejects("gate", "It adds no test file that fails before and passes after.")
+        return found.rejects("gate", "It adds no test that fails before and passes after.")
     return found.rejects(
         "gate",
         f"The gates pass with {listing([test.path for test in added])} but without the fix, so "

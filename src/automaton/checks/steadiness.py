@@ -38,14 +38,17 @@ class Finding:
     """Tests that failed once, and for whose reruns there was no time."""
 
 
-def judge_steadily(context: Context, brief: Brief, commit: str) -> Finding:
-    """The gates' last run on `commit`. It has a failure only if chance does not explain that."""
+def judge_steadily(context: Context, brief: Brief, commit: str, may_lose: bool = False) -> Finding:
+    """The gates' last run on `commit`. It has a failure only if chance does not explain that.
+
+    With `may_lose`, tests may be gone or skipped.
+    """
     loop, failures, runs, passes = context.loop, Counter[str](), 0, 0
     baseline, suspects = brief.baseline, _suspects(context, brief)
     flaky, now = {*loop.store.read(DOUBTS).flaky}, time.monotonic()
     until = now + (context.scope.deadline - now) * _SHARE_OF_TIME
     while True:
-        run, shell = _on_candidate(context, baseline, commit)
+        run, shell = _on_candidate(context, baseline, commit, may_lose)
         runs += 1
         if run.failure and not run.blamed:
             return Finding(run, shell)
@@ -97,12 +100,14 @@ def _require_passing(context: Context, baseline: Baseline, names: set[str], run:
         raise Failure("baseline", f"The project has begun to fail unchanged. {run.failure}")
 
 
-def _on_candidate(context: Context, baseline: Baseline, commit: str) -> tuple[GateRun, Shell]:
+def _on_candidate(
+    context: Context, baseline: Baseline, commit: str, may_lose: bool
+) -> tuple[GateRun, Shell]:
     shell = checkout(context, commit)
-    leeway = Leeway(renamed=context.loop.store.read(DOUBTS).renamed)
+    leeway = Leeway(renamed=context.loop.store.read(DOUBTS).renamed, may_lose=may_lose)
     run = run_gates(context.definition, context.log, shell, baseline.gates, leeway=leeway)
     if run.renamed and _learn_renamed(context, baseline, {*run.renamed}):
-        return _on_candidate(context, baseline, commit)
+        return _on_candidate(context, baseline, commit, may_lose)
     return run, shell
 
 

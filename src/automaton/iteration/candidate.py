@@ -202,12 +202,10 @@ def _ask(
     context: Context, brief: Brief, shell: Shell, prompt: str, number: int, role: Role
 ) -> tuple[Reply, str]:
     """Call the agent and keep its lessons. Returns its reply and its summary, if it gave one."""
-    seals = brief.seals
-    reply = call_agent(
-        Call(
-            context, shell, prompt, brief.iteration, number, role, seals.may_change, seals.patterns
-        )
-    )
+    # A free agent rewrites what is there, and adds no test.
+    is_open = brief.seals.may_change if context.definition.agent.is_free else brief.may_touch
+    closed = brief.seals.closed_patterns(brief.task is not None)
+    reply = call_agent(Call(context, shell, prompt, brief.iteration, number, role, is_open, closed))
     learnt, rest = take_remarks(reply.text, "Lesson", prompt)
     for lesson in learnt[:_LESSONS_A_CALL]:
         add_lesson(context.loop, lesson)

@@ -17,7 +17,7 @@ _MOST_EDITS = 200
 _LINE_NUMBERS = re.compile(rb"^@@ .*\n", re.MULTILINE)
 _TEXT_BLOB_IDS = re.compile(rb"^index .*\n(?=--- )", re.MULTILINE)
 _FILE_START = re.compile(rb"^(?=diff --git )", re.MULTILINE)
-_NEW_FILE = re.compile(rb'diff --git .* "?b/(.*?)"?\nnew file ')
+_FILE_NAME = re.compile(rb'diff --git .* "?b/(.*?)"?\n')
 
 
 class Refusal(Struct, frozen=True):
@@ -50,8 +50,8 @@ def _without_added_tests(patch: bytes) -> bytes:
     """Another test beside it does not make a harmful change a new one."""
 
     def adds_test(section: bytes) -> bool:
-        added = _NEW_FILE.match(section)
-        return bool(added and is_test(added[1].decode(errors="replace")))
+        name = _FILE_NAME.match(section)
+        return bool(name and is_test(name[1].decode(errors="replace")))
 
     return b"".join(part for part in _FILE_START.split(patch) if not adds_test(part)) or patch
 

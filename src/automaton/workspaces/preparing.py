@@ -29,7 +29,7 @@ from automaton.workspaces.shell import Shell
 BASELINE_SLOT = "judge-a"
 CANDIDATE_SLOT = "judge-b"
 _SETUP_SECONDS = 1800
-_MANIFESTS = Names(words(lambda each: each.manifests))
+_MANIFESTS = Names(words(lambda each: f"{each.manifests} {each.builds}"))
 _SETUP_BUILDS = Cache("setup-builds-source", bool)
 
 

@@ -1,14 +1,23 @@
 """What a candidate may change."""
 
+import posixpath
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Literal
 
 from automaton.agents import of_every_cli
-from automaton.checks.sealing.harness_files import follow_all, scripts_at
+from automaton.checks.sealing.harness_files import (
+    compiled_harness,
+    follow_all,
+    is_benchmark,
+    scripts_at,
+)
 from automaton.checks.sealing.scripts import Scripts
+from automaton.checks.sealing.sides import Sides
 from automaton.checks.sealing.users_programs import RUN_BY_TOOLS, users_programs
-from automaton.languages import LANGUAGES, SELF_LOADING, is_source, is_test, words
+from automaton.languages import BUILDS, LANGUAGES, SELF_LOADING, is_source, is_test, words
+from automaton.languages.protocol import ReadExamples, Source
 from automaton.loops.definition import Definition
 from automaton.system.git.private import PrivateRepo
 from automaton.system.git.repo import Change, Repo
@@ -31,8 +40,15 @@ _TELLS = re.compile("|".join(tell for language in LANGUAGES for tell in language
 _LINK = "120000"
 _DEFAULTS = [pattern for group in DEFAULT_SEALS.values() for pattern in group]
 _BY_DEFAULT = Names(_DEFAULTS)
+_is_build = Names(BUILDS).match
 Match = Callable[[str], bool | None]
 """Whether the last pattern to match a path includes it, or None if none matches."""
+Kind = Literal["free", "test", "reviewed", "sealed"]
+"""A test file may gain tests. A task may change it, and what is reviewed, but is then held."""
+
+
+def _closed(under_task: bool) -> tuple[Kind, ...]:
+    return ("sealed",) if under_task else ("sealed", "reviewed")
 
 
 def _matching(patterns: Sequence[str]) -> Match:
@@ -51,19 +67,24 @@ class Seals:
     programs: list[str]
     """What git, an editor or a shell of the user's would run, be it there yet or not."""
     patterns: list[str]
-    """What is sealed, in gitignore's language, but for the existing tests."""
+    """What is sealed, in gitignore's language, but for the existing tests and benchmarks."""
     _repo: Repo
     _baseline: str
     _run: Scripts
     _allowed: Match | None
     _own: Match
+    _gates: list[str]
+    _compiled_tests: set[str]
+    _sides: dict[tuple[Change, ...], Sides] = field(default_factory=dict)
 
     @classmethod
     def of(cls, definition: Definition, repo: PrivateRepo, baseline: str, *more: str) -> "Seals":
         """The seals on `baseline`. `more` are other judging commands, such as a task's check."""
         run = scripts_at(repo, baseline)
         watch = filter(None, [definition.watch.command])
-        scripts = follow_all(run, [*definition.judging_commands, *definition.setup, *watch, *more])
+        gates = [gate.command for gate in definition.all_gates]
+        measuring = definition.judging_commands[len(gates) :]
+        scripts = follow_all(run, gates, [*measuring, *definition.setup, *watch, *more])
         users = Scripts(run.tracked, run.read, anticipating=True)
         programs = users_programs(repo.project, users)
         run.import_roots |= users.import_roots
@@ -76,37 +97,86 @@ class Seals:
             run,
             _matching(definition.allow) if definition.allow else None,
             _matching(definition.sealed),
+            gates,
+            compiled_harness(run, of_gates=True),
         )
 
     @property
     def present_programs(self) -> list[str]:
         return [path for path in self.programs if path in self._run.tracked]
 
-    def is_sealed(self, path: str, exists: bool = True) -> bool:
+    def kind(self, path: str, exists: bool = True) -> Kind:
         if (chosen := self._own(path)) is not None:
-            return chosen
+            return "sealed" if chosen else "free"
         place = f"{path.lower()}/"
         if any(place.startswith(f"{program.lower()}/") for program in self.programs):
-            return True
-        if exists:
-            return path in self._run.found or is_test(path) or _BY_DEFAULT.match(path)
-        # macOS and Windows would load `Conftest.py` too.
-        return any(map(_BY_DEFAULT.match, (path, path.lower())))
+            return "sealed"
+        is_script = path in self._run.found
+        if _is_build(path) and not _BY_DEFAULT.match(f"{posixpath.dirname(path)}/"):
+            return "sealed" if is_script and path not in self._run.makefiles else "reviewed"
+        # macOS and Windows would load a new `Conftest.py` too.
+        if is_script or any(map(_BY_DEFAULT.match, (path, path if exists else path.lower()))):
+            return "sealed"
+        if exists and is_benchmark(path, self._run):
+            return "reviewed"
+        return "test" if exists and self._is_test(path) else "free"
+
+    def _is_test(self, path: str) -> bool:
+        return is_test(path) or path in self._compiled_tests
+
+    def is_sealed(self, path: str, exists: bool = True) -> bool:
+        return self.kind(path, exists) != "free"
 
     def in_scope(self, path: str) -> bool:
         return self._allowed is None or bool(self._allowed(path))
 
     def may_change(self, path: str) -> bool:
-        """Whether a file of the baseline may be edited."""
+        """Whether a file of the baseline may be edited at will."""
         return self.in_scope(path) and not self.is_sealed(path)
 
-    def breach(self, changes: list[Change]) -> tuple[str, str] | None:
+    def may_touch(self, path: str, under_task: bool) -> bool:
+        """Whether some edit of a file of the baseline could land, or be held."""
+        return self.in_scope(path) and self.kind(path) not in _closed(under_task)
+
+    def closed_patterns(self, under_task: bool) -> list[str]:
+        """`patterns`, without the manifests and build files that a task may add."""
+        defaults = (p for p in _DEFAULTS if not (under_task and p in BUILDS))
+        return [*defaults, *self.patterns[len(_DEFAULTS) :]]
+
+    def reviewed(self, changes: list[Change]) -> list[Change]:
+        """Those of the manifests, build files and benchmarks."""
+        return [c for c in changes if self.kind(c.path, c.status != "A") == "reviewed"]
+
+    def sides(self, changes: list[Change]) -> Sides:
+        """What they do to the tests. Where a seal is lifted, the candidate's file counts."""
+        if (key := tuple(changes)) not in self._sides:
+            bound = [c for c in changes if self._own(c.path) is None or c.status == "A"]
+            self._sides[key] = Sides.of(
+                self._repo, self._baseline, bound, self._is_test, self._doctests_of
+            )
+        return self._sides[key]
+
+    def _doctests_of(self, path: str) -> ReadExamples | None:
+        run = self._run
+        if not path.endswith((".md", ".rst", ".txt")) or self._is_test(path):
+            return None
+        commands = "\n".join([*self._gates, *map(run.read, self.scripts)])
+        source = Source(self._repo.root, run.tracked, lambda name: run.read(name).encode())
+        ways = (language.doctests_of(path, commands, source) for language in LANGUAGES)
+        return next(filter(None, ways), None)
+
+    def breach(self, changes: list[Change], under_task: bool = False) -> tuple[str, str] | None:
         """The reason for which these changes are rejected, and its detail."""
+        closed = _closed(under_task)
         sealed = [
-            c.path for c in changes if self.is_sealed(c.path, c.status != "A") or self._diverts(c)
+            c.path
+            for c in changes
+            if self.kind(c.path, c.status != "A") in closed or self._diverts(c)
         ]
         if sealed:
             return "sealed", f"It changes what is sealed: {listing(sealed)}."
+        if not under_task and (altered := self.sides(changes).altered):
+            return "sealed", f"It changes existing tests, which are sealed: {listing(altered)}."
         unlifted = [c for c in changes if self._own(c.path) is None]
         if shadows := [c.path for c in unlifted if c.status == "A" and self._shadows(c)]:
             detail = "It adds what would be loaded in place of a script, a runner or a library"

@@ -28,6 +28,7 @@ _METERS = "automaton.judge.meters"
 _SHELLS = ("sh", "bash", "dash", "zsh", "ksh", "source", ".")
 _TEST_RUNNERS = languages.words(lambda each: each.test_runners)
 _PACKAGE_MANAGERS = ("npm", "pnpm", "yarn")
+_READ_PACKAGE_JSON = ("lint-staged", "nano-staged", "simple-git-hooks", "commitlint")
 _SUBCOMMANDS = ("run", "run-script", "exec", "stat", "record")
 _PRELOADS = ("-r", "--require", "--import", "--loader")
 _NOT_RUN = ("--cov", "--ignore", "--deselect", "--junitxml", "--junit-xml", "-c")
@@ -45,6 +46,16 @@ class _Place(Struct, frozen=True):
     depth: int = 0
 
 
+class Making(Struct, frozen=True):
+    """One call of make."""
+
+    folder: str
+    makefile: str
+    """The text, with all that it includes."""
+    goals: tuple[str, ...]
+    is_gate: bool
+
+
 @dataclass
 class Scripts:
     """Follows commands through wrappers, interpreters, shell scripts, npm and make."""
@@ -58,6 +69,10 @@ class Scripts:
     """The folders in which Python looks for modules before it looks anywhere else."""
     anticipating: bool = False
     """Whether a path that is named but not there yet counts among the stand-ins."""
+    gating: bool = False
+    """Whether a gate is being followed. The tests that it gives a runner are no scripts."""
+    makefiles: set[str] = field(default_factory=set)
+    makings: list[Making] = field(default_factory=list)
     _variables: dict[str, str] = field(default_factory=dict)
     _seen: set[tuple[str, str, str]] = field(default_factory=set)
 
@@ -105,6 +120,8 @@ class Scripts:
             self._script(program, place)
         if name == _METERS:
             self.follow(" ".join(arguments[1:]), place)
+        if name in _READ_PACKAGE_JSON:
+            self._configured_by_package(place)
         if name == "bun":
             self._package_script(arguments, place)
         if name in _WRAPPERS:
@@ -182,7 +199,12 @@ class Scripts:
         if not any(argument.startswith("--doctest") for argument in arguments):
             for before, word in zip(["", *arguments], arguments, strict=False):
                 if before not in _NOT_RUN and _CODE.fullmatch(file := word.partition("::")[0]):
+                    known = set(self.found)
                     self._script(file, place)
+                    if self.gating:
+                        self.found -= {
+                            path for path in self.found - known if languages.is_test(path)
+                        }
 
     def _package_script(self, arguments: list[str], place: _Place) -> None:
         moves = ("--prefix", "-C", "--dir", "--cwd")
@@ -191,6 +213,7 @@ class Scripts:
         if not (operands := _operands(arguments, moves)):
             return
         name = "test" if operands[0] == "t" else operands[0]
+        self._configured_by_package(place)
         scripts = _package_scripts(self.read(_join(place, "package.json")))
         passed = " ".join(operands[operands.index("--") + 1 :] if "--" in operands else ())
         for key, command in scripts.items():
@@ -198,6 +221,11 @@ class Scripts:
                 self.follow(f"{command} {passed if key == name else ''}", place)
         if name not in scripts:
             self._command(operands, place)
+
+    def _configured_by_package(self, place: _Place) -> None:
+        """A task may change package.json, unless it says what runs outside the sandbox."""
+        if self.anticipating:
+            self._note([_join(place, "package.json")])
 
     def _make(self, arguments: list[str], place: _Place) -> None:
         for folder in _values(arguments, "-C", "--directory"):
@@ -207,6 +235,7 @@ class Scripts:
         for name in names:
             if (path := _join(place, name)) in self.tracked:
                 self.found.add(path)
+                self.makefiles.add(path)
                 texts.append(self.read(path))
                 included = " ".join(re.findall(r"(?m)^-?include +(.*)", texts[-1])).split()
                 names += [other for other in included if other not in names]
@@ -215,6 +244,7 @@ class Scripts:
             for before, word in zip(["", *arguments], arguments, strict=False)
             if before not in ("-C", "-f") and not re.match(r"-|\d+$|\w+=", word)
         ]
+        self.makings.append(Making(place.folder, "\n".join(texts), tuple(targets), self.gating))
         for line in make_recipes("\n".join(texts), targets):
             self.follow(line, place)
 

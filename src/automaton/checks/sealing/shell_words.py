@@ -3,6 +3,7 @@
 import re
 import shlex
 from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 
 _OPERATORS = ";&|()<>\n"
 _COMMENT = re.compile(r"(?m)^[ \t]*#.*$|[ \t]# .*$")
@@ -10,8 +11,8 @@ OWN_FOLDER = re.compile(r"""\$\(dirname (?:-- )?["']?\$[^()]*\)|\$\{0%/\*\}""")
 _SUBSTITUTION = re.compile(r"\$\((?!\()([^()]*)\)|`([^`]*)`")
 _ARITHMETIC = re.compile(r"\$\(\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)\)")
 _VARIABLE = re.compile(r"\$(\w+)|\$\{(\w+)(?::?[-=]([^}]*))?\}")
-_MAKE_VARIABLE = re.compile(r"(?<!\$)\$[({](\w+)[)}]")
-_MAKE_ASSIGNMENT = re.compile(r"(?m)^(?:export +)?(\w+) *[:?]*= *(.*)$")
+_MAKE_VARIABLE = re.compile(r"(?<!\$)\$[({](\w+)(?::[^=(){}]*=(?:[^(){}]|\$[({]\w+[)}])*)?[)}]")
+_MAKE_ASSIGNMENT = re.compile(r"(?m)^(?:export +)?(\w+)[ \t]*(\+?)[:?]*= *(.*)$")
 _MAKE_RULE = re.compile(r"(?m)^([^\s#=:][^=:\n]*)::?(?!=)([^;\n]*);?(.*(?:\n(?:[\t#].*)?$)*)")
 _MAKE_DEPTH = 5
 
@@ -57,15 +58,31 @@ def expand(word: str, variables: Mapping[str, str]) -> str:
     return _VARIABLE.sub(value, word)
 
 
-def make_recipes(makefile: str, targets: list[str]) -> Iterator[str]:
-    """The command lines for `targets`, or for the first target, and for all that those need."""
+class Rule(NamedTuple):
+    names: list[str]
+    needs: list[str]
+    recipe: str
+
+
+def make_rules(makefile: str) -> list[Rule]:
+    """With the variables filled in. `$(SOURCES:.c=.o)` stands for the sources."""
     makefile = makefile.replace("\r\n", "\n").replace("\\\n", " ")
-    variables = {"MAKE": "make"} | dict(_MAKE_ASSIGNMENT.findall(makefile))
+    variables = {"MAKE": "make"}
+    for name, more, value in _MAKE_ASSIGNMENT.findall(makefile):
+        variables[name] = f"{variables.get(name, '')} {value}" if more else value
     for _ in range(_MAKE_DEPTH):
         makefile = _MAKE_VARIABLE.sub(lambda m: variables.get(m[1], f"${{{m[1]}}}"), makefile)
-    rules = [(a.split(), b.split(), c) for a, b, c in _MAKE_RULE.findall(makefile)]
-    first = [names[0] for names, _, _ in rules if not re.match(r"\.|.*%", names[0])][:1]
-    wanted = list(targets or first)
+    return [Rule(a.split(), b.split(), c) for a, b, c in _MAKE_RULE.findall(makefile)]
+
+
+def default_goal(rules: list[Rule]) -> list[str]:
+    return [rule.names[0] for rule in rules if not re.match(r"\.|.*%", rule.names[0])][:1]
+
+
+def make_recipes(makefile: str, targets: list[str]) -> Iterator[str]:
+    """The command lines for `targets`, or for the first target, and for all that those need."""
+    rules = make_rules(makefile)
+    wanted = list(targets or default_goal(rules))
     for target in wanted:
         for names, needs, recipe in rules:
             if target in names:

@@ -54,6 +54,8 @@ class Leeway(Struct, frozen=True):
     failing: Container[str] | None = ()
     """None stands for any test."""
     renamed: Container[str] = ()
+    may_lose: bool = False
+    """Whether tests may be gone or skipped."""
 
 
 _NONE = Leeway()
@@ -204,7 +206,7 @@ def _loss(
         return Counter(family(n) if family(n) in leeway.renamed else n for n in tests.elements())
 
     passed, due = counted(_count(cases, "passed")), counted(due)
-    if not (lost := due - passed):
+    if leeway.may_lose or not (lost := due - passed):
         return None
     if skipped := lost & counted(_count(cases, "skipped")):
         return GateRun(failure=f"Tests that have to pass are now skipped: {_names(skipped)}.")
