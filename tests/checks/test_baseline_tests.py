@@ -93,6 +93,13 @@ def test_a_task_that_removes_a_function_with_its_test_is_held_and_can_be_accepte
     assert "half" not in python.landed("test_calc.py")
 
 
+def test_a_repair_that_rests_on_an_addition_to_a_test_is_held(project):
+    project.commit({"tests/old.sh": "false\n"})
+    do_task(
+        project, "echo true >> tests/old.sh", "held", "review", gates=["sh -c '. tests/$0' old.sh"]
+    )
+
+
 def test_what_is_held_has_to_pass_its_own_gates(python):
     agent = REMOVE_HALF + "sed -i 's/n + n/n/' calc.py"
     assert "test_double" in do_task(python, agent, "rejected", "gate", gates=[PYTEST])

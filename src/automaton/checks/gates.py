@@ -29,7 +29,10 @@ def check(context: Context, brief: Brief, found: Evidence) -> Ruling:
                 doubts.append(_how_old_tests_fare(context, brief, with_old_tests))
         for commit in filter(None, (None if revised else with_old_tests, found.commit)):
             finding = judge_steadily(context, brief, commit, may_lose=bool(revised))
-            if failure := finding.run.failure:
+            if finding.run.failure and commit != found.commit and brief.baseline.broken:
+                # The fault may have been in a test file, such as a missing import.
+                doubts.append("It mends the gates only with what it adds to existing tests.")
+            elif failure := finding.run.failure:
                 note = "" if commit == found.commit else "Without the tests that it adds: "
                 return found.rejects("gate", note + failure)
             reports.append(finding.run.report)
