@@ -67,7 +67,7 @@ def test_what_is_tuned_when_nothing_is_named():
     files = ["data/rows.json", "conf/model.yaml", "uv.lock.json", "net.toml", "train.py"]
     assert settings_files(files, ["*.json", "/net.toml"]) == ["net.toml", "conf/model.yaml"]
     values = {
-        "seed": 1,
+        **dict.fromkeys(("seed", "randomSeed", "seeds.0", "seed.train", "seed_value", "rng"), 1),
         "test_size": 0.2,
         "depth": 8,
         "limit": -1,
@@ -122,6 +122,17 @@ def test_candidates_share_the_study_and_it_idles_when_all_is_tried(project):
     assert record["cost"] == {"usd": 0, "tokens": 0}
     project.ends("no-change")
     project.ends("skipped", "nothing-to-do")
+
+
+def test_a_seed_is_not_varied_even_if_it_is_named(project):
+    project.commit({"p.json": '{"seed": 1, "size": 1}'})
+    seed, size = ({"file": "p.json", "key": key, "low": 1, "high": 99} for key in ("seed", "size"))
+    metric = {"command": "tr -dc 0-9 < p.json", "exact": True, "direction": "higher"}
+    project.create(agent__name="tune", tune__parameters=[seed, size], metric=metric)
+    project.ends("landed")
+    assert '"seed": 1,' in project.landed("p.json")
+    project.configure(tune__parameters=[seed])
+    assert "does not vary seed" in project.ends("failed", "setup")["detail"]
 
 
 def test_with_nothing_to_tune_it_says_what_to_set(project):

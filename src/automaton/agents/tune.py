@@ -7,7 +7,14 @@ from pathlib import Path
 
 from automaton.agents.protocol import Call, Reply
 from automaton.agents.tuning import formats
-from automaton.agents.tuning.space import MOST_FOUND, Knob, found_in, knob_of, settings_files
+from automaton.agents.tuning.space import (
+    MOST_FOUND,
+    Knob,
+    found_in,
+    holds_seed,
+    knob_of,
+    settings_files,
+)
 from automaton.agents.tuning.study import Settings, Study, Trial
 from automaton.errors import AutomatonError
 from automaton.loops.definition import Parameter
@@ -71,7 +78,13 @@ def _find_knobs(call: Call, tree: Path) -> list[Knob]:
     context, definition = call.context, call.context.definition
     tracked = split_paths(call.shell.workspace.git("ls-files", "-z").stdout)
     if parameters := definition.tune.parameters:
-        return [_named_knob(call, tree, tracked, parameter) for parameter in parameters]
+        seeds = [parameter.key for parameter in parameters if holds_seed(parameter.key)]
+        refusal = f"The tune agent does not vary {listing(seeds)}: a better seed is only luck."
+        if len(seeds) == len(parameters):
+            raise _misfit(context.loop, refusal)
+        if seeds:
+            context.log.warn(refusal)
+        return [_named_knob(call, tree, tracked, p) for p in parameters if p.key not in seeds]
     files = settings_files(list(filter(call.may_change, tracked)), definition.allow)
     knobs = [knob for file in files for knob in found_in(file, _values(tree, file))]
     if not 0 < len(knobs) <= MOST_FOUND:

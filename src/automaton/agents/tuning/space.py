@@ -8,6 +8,7 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from automaton.agents.tuning.formats import SUFFIXES, Value
+from automaton.languages.naming import is_seed
 from automaton.loops.definition import Parameter
 
 MOST_FOUND = 50
@@ -15,7 +16,7 @@ _SETTINGS = re.compile(r"param|conf|setting|hyper|tun(e|ing)", re.IGNORECASE)
 _NO_SETTINGS = re.compile(r"lock|(^|/)\.")
 # Varying these finds luck, breaks something, or moves the measuring stick.
 _NO_KNOB = re.compile(
-    r"(^|[._-])(seed|random_state|version|id|port|verbose|verbosity|debug|n_jobs|cv|folds|n_splits"
+    r"(^|[._-])(version|id|port|verbose|verbosity|debug|n_jobs|cv|folds|n_splits"
     r"|(test|val|valid|validation|holdout)[._-](size|split|fraction|ratio))$",
     re.IGNORECASE,
 )
@@ -53,9 +54,15 @@ def found_in(file: str, values: Mapping[str, Value]) -> list[Knob]:
         knob_of(Parameter(file=file, key=key), values)
         for key, value in values.items()
         if not _NO_KNOB.search(key)
+        and not holds_seed(key)
         and (math.isfinite(value) if isinstance(value, float) else isinstance(value, int))
         and not (isinstance(value, int) and value < 0)
     ]
+
+
+def holds_seed(key: str) -> bool:
+    """Also for a key such as `seeds.0` or `seed.train`."""
+    return any(map(is_seed, (key, *key.split("."))))
 
 
 def knob_of(parameter: Parameter, values: Mapping[str, Value]) -> Knob:
