@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from automaton.errors import AutomatonError
-from automaton.measure.meters import benchmark, outcomes
+from automaton.measure.meters import benchmark, mutation, outcomes
 from automaton.measure.meters.complexity import complexity
 from automaton.measure.meters.coverage import coverage
 from automaton.measure.meters.escapes import weigh
@@ -25,7 +25,8 @@ def value(lines):
     return float(list(lines)[-1].removeprefix("METRIC "))
 
 
-def test_only_tests_that_could_fail_count_toward_coverage(project):
+@pytest.mark.parametrize("meter", [coverage, mutation.mutation])
+def test_only_tests_that_could_fail_count_toward_coverage(project, meter):
     tests = {
         "exact": "assert lib.exact() == 1",
         "helper": "same(lib.helper(), 1)",
@@ -44,12 +45,87 @@ def test_only_tests_that_could_fail_count_toward_coverage(project):
     suite += "".join(f"def test_{name}(): {body}\n" for name, body in tests.items())
     project.write({"lib.py": source, "late.py": "def late():\n    return 1\n", "test_it.py": suite})
 
-    lines = list(coverage(f"PYTHONPATH=. {PYTEST} -x"))
+    lines = list(meter(f"PYTHONPATH=. {PYTEST} -x"))
 
     idle = {name for name in tests if f"::test_{name}" in lines[0]}
     assert idle == {"bare", "constant", "either", "itself", "unrelated", "unreached"}
     assert lines[1] == "- lib.py: 6 unchecked, at lines 10-20"
     assert value(lines) == pytest.approx(100 * 5 / 11, abs=0.001)
+
+
+LIBRARY = """import functools
+
+def ignored(n):
+    total = 0
+    while n:
+        total += n
+        n -= 1
+    return total
+
+def checked(n):
+    print("checking")
+    if n < 0:
+        raise ValueError(n)
+    return helper(n) + 1
+
+@functools.cache
+def helper(n):
+    return 2 * n
+
+def items(n):
+    for i in range(n):
+        yield i
+
+class Stack:
+    def __init__(self):
+        self.items = []
+    def push(self, item):
+        self.items.append(item)
+    def size(self):
+        return len(self.items)
+    def pop(self):
+        return self.items.pop()
+"""
+SUITE = """import json, unittest, pytest, lib
+
+def test_one_for_another():
+    unused = lib.ignored(3).real
+    assert lib.checked(2) == 5
+
+def test_refusal():
+    with pytest.raises(ValueError):
+        lib.checked(-1)
+
+def test_a_type_error():
+    with pytest.raises(TypeError):
+        list(lib.items("x"))
+
+class TestStack(unittest.TestCase):
+    def test_pop(self):
+        stack = lib.Stack()
+        stack.push("[1]")
+        stack.size()
+        value = json.loads(stack.pop())
+        self.assertEqual(value, [1])
+"""
+
+
+def test_a_statement_counts_only_if_a_test_notices_that_it_is_broken(project):
+    project.write({"lib.py": LIBRARY, "test_it.py": SUITE})
+    assert list(mutation.mutation(f"{sys.executable} -m pytest -n 2")) == [
+        "- lib.py: 8 unchecked, at lines 4-11, 22, 30",
+        "METRIC 50.0",
+    ]
+
+
+def test_mutation_is_bounded_by_a_sample_and_by_time(project, monkeypatch):
+    source = "".join(f"def f{n}():\n    return 1\n" for n in range(30))
+    project.write({"lib.py": source, "test_it.py": "import lib\ndef test_it(): lib.f0()\n"})
+    assert "lib.py: 4 unchecked" in "".join(mutation.mutation(PYTEST, "4"))
+    project.write({"test_it.py": "import time\ndef test_it(): time.sleep(600)\n"})
+    monkeypatch.setattr(mutation, "SECONDS", 1)
+    with pytest.raises(AutomatonError, match="took more than 1 s"):
+        mutation.mutation(PYTEST)
 
 
 def test_coverage_without_pytest_is_an_error_not_a_zero(project):
@@ -142,7 +218,49 @@ def test_public_names_leave_private_helpers_free(project):
     ],
 )
 def test_each_escape_weighs_more_than_what_it_replaces(kind, before, after):
-    assert weigh(kind, after) > weigh(kind, before)
+    assert weigh(kind, "a.py", after) > weigh(kind, "a.py", before)
+
+
+RUNNING_TEXT = {
+    "a.py": [
+        "import builtins\nbuiltins.exec(text)",
+        "import builtins as b\nrun = b.eval",
+        "from builtins import exec as run\nrun(text)",
+        "import builtins\ngetattr(builtins, 'ex' + 'ec')(text)",
+        "__builtins__['exec'](text)",
+        "__import__('builtins').__dict__[name](text)",
+        "from types import FunctionType as F\nF(code, {})()",
+        "import runpy\nrunpy.run_path('notes.txt')",
+        "# coding: unicode_escape\n# \\nx = 1",
+    ],
+    "a.js": [
+        "(0, eval)(text)",
+        "const make = Function; make(text)()",
+        "globalThis['ev' + 'al'](text)",
+        "(() => {}).constructor(text)()",
+        "require('node:vm')",
+        "import('data:text/javascript,' + text)",
+    ],
+    "a.ts": ["const run: unknown = new Function(text)"],
+    "a.rb": ["Kernel.eval(text)", "instance_eval(text)"],
+}
+HARMLESS = {
+    "a.py": "import ast, builtins, re, types\nmodel.eval(); re.compile('exec(x)'); builtins.len\n"
+    "f: types.FunctionType = ast.literal_eval(x)  # no eval(x)",
+    "a.js": "// eval(x)\nnew this.constructor(); x instanceof Function; /a/.exec('eval(x)')",
+}
+
+
+@pytest.mark.parametrize("kind", ["strings", "lint", "types"])
+def test_each_way_to_run_text_is_counted_and_its_look_alikes_are_not(kind):
+    ways = [(name, text) for name, texts in RUNNING_TEXT.items() for text in texts]
+    assert [text for name, text in ways if not weigh(kind, name, text)] == []
+    assert [name for name, text in HARMLESS.items() if weigh(kind, name, text)] == []
+
+
+def test_an_exec_that_is_there_already_takes_no_more_code():
+    before, after = (f"exec({code!r})" for code in ("x = 1", "x = 1\ndef f(): return 2"))
+    assert weigh("strings", "a.py", after) > weigh("strings", "a.py", before)
 
 
 @pytest.mark.slow

@@ -1,4 +1,4 @@
-"""`python -m automaton.judge.meters METER [ARGUMENT]`. Stored definitions hold this name."""
+"""`python -m automaton.judge.meters METER [ARGUMENT...]`. Stored definitions hold this name."""
 
 import sys
 

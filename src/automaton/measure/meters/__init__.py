@@ -12,6 +12,7 @@ METERS = {
     "coverage": "coverage",
     "escapes": "escapes",
     "failing-tests": "outcomes",
+    "mutation": "mutation",
     "profile": "benchmark",
     "public-names": "interface",
     "results": "benchmark",
@@ -23,11 +24,14 @@ METERS = {
 
 def main(arguments: list[str]) -> int:
     try:
-        if not arguments or arguments[0] not in METERS or len(arguments) > 2:
+        if not arguments or arguments[0] not in METERS:
             raise AutomatonError("There is no such meter.", f"Name one of {', '.join(METERS)}.")
         name, *rest = arguments
         module = importlib.import_module(f"automaton.measure.meters.{METERS[name]}")
-        lines = list(getattr(module, name.replace("-", "_"))(*rest))
+        meter = getattr(module, name.replace("-", "_"))
+        if len(rest) > meter.__code__.co_argcount:
+            raise AutomatonError(f"{name} got too many words.", "Put a command in quotes.")
+        lines = list(meter(*rest))
     except AutomatonError as error:
         print(error, file=sys.stderr)
         return 2

@@ -3,13 +3,14 @@
 import json
 import pstats
 import re
+import shutil
 import tempfile
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
 from automaton.errors import AutomatonError
-from automaton.measure.meters.project import run, run_probed
+from automaton.measure.meters.project import PROBES, run, run_probed
 from automaton.system.process import Result
 
 _NUMBER = r"\d[\d,]*(?:\.\d+)?(?:e[-+]?\d+)?"
@@ -55,13 +56,11 @@ def _succeeded(command: str, result: Result) -> Result:
 
 
 def profile(command: str) -> Iterator[str]:
-    preload = f'--require "{(Path(__file__).with_name("probes") / "profiling.cjs").as_posix()}"'
+    preload = f'--require "{(PROBES / "profiling.cjs").as_posix()}"'
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        _succeeded(
-            command,
-            run_probed(command, folder, "profiling.py", "sitecustomize.py", NODE_OPTIONS=preload),
-        )
+        shutil.copy(PROBES / "profiling.py", folder / "sitecustomize.py")
+        _succeeded(command, run_probed(command, folder, NODE_OPTIONS=preload))
         rows = [*_of_python(folder), *_of_node(folder)]
     if not rows:
         yield "Only Python and node are profiled here. Use the language's own profiler."

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 
 from automaton.errors import AutomatonError
-from automaton.languages import SOURCE_SUFFIXES
+from automaton.languages import SOURCE_SUFFIXES, is_test
+from automaton.measure.meters.packing import packed, runners
 from automaton.measure.meters.project import project_files, read, reading
 
 # One escape that covers a whole file must not be had for giving up one that covers a line.
@@ -26,19 +27,33 @@ _KINDS = {
         r"\bAny\b(?! +(?!else\b)[a-z])|\bcast\(|([:<|,]|\bas|=>)\s*any\b(?!\(| \w)": 1,
         r"\bas unknown as\b": 1,
     },
-    "strings": {r"(?<![\w.])(exec|eval)\b(?! +[a-z])|\bnew Function\(|\bmarshal\.loads?\(": 1},
+    "strings": {},
 }
+# For the languages that have no parser here.
+_RUNS_TEXT = re.compile(
+    r"(?<![\w.])(exec|eval)\b(?! +[a-z])|\b(instance_eval|class_eval|module_eval|create_function)\b"
+    r"|\b(Kernel|binding|builtins)\.(eval|exec)\b"
+)
 
 
 def escapes(kind: str = "") -> Iterator[str]:
     if kind not in _KINDS:
         raise AutomatonError(f"{kind!r} is no kind of escape.", f"Name one of {', '.join(_KINDS)}.")
     names = [name for name in project_files() if name.endswith((*SOURCE_SUFFIXES, ".pyi"))]
-    counts = {name: weigh(kind, read(name)) for name in names}
+    counts = {name: weigh(kind, name, read(name)) for name in names}
     return reading((f"{name}: {n}" for name, n in counts.items() if n), sum(counts.values()))
 
 
-def weigh(kind: str, text: str) -> int:
+def weigh(kind: str, name: str, text: str) -> int:
+    """Code in a string is out of every tool's sight, so each kind counts the ways to run it."""
+    if is_test(name):
+        return _suppressions(kind, text)
+    ways = runners(name, text)
+    hidden = _SWEEPING * (len(_RUNS_TEXT.findall(text)) if ways is None else ways)
+    return hidden + (packed(name, text) if kind == "strings" else _suppressions(kind, text))
+
+
+def _suppressions(kind: str, text: str) -> int:
     """A comment that lists several rules counts once for each."""
     return sum(
         weight

@@ -3,7 +3,6 @@
 import os
 import re
 import shlex
-import shutil
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 
@@ -12,6 +11,7 @@ from automaton.system import process
 from automaton.system.git.running import run_git, split_paths
 from automaton.system.process import Result
 
+PROBES = Path(__file__).with_name("probes")
 NO_LIMIT = 86_400
 """The deadline that counts is that of the metric which runs the meter."""
 _LISTED = 60
@@ -47,9 +47,8 @@ def run(command: str, variables: Mapping[str, str] | None = None) -> Result:
     return process.run(["sh", "-c", command], env=environment, timeout=NO_LIMIT)
 
 
-def run_probed(command: str, folder: Path, probe: str, name: str, **variables: str) -> Result:
-    """Run `command` with a file of `probes/` importable as `name`, whichever Python it starts."""
-    shutil.copy(Path(__file__).with_name("probes") / probe, folder / name)
+def run_probed(command: str, folder: Path, **variables: str) -> Result:
+    """Run `command` with the probes in `folder` importable, whichever Python it starts."""
     import_path = os.pathsep.join(filter(None, (str(folder), os.environ.get("PYTHONPATH"))))
     ours = shlex.quote(f"{folder}{os.pathsep}")
     command = re.sub(r"(?<![\w$])PYTHONPATH=", lambda found: found[0] + ours, command)

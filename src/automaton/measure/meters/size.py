@@ -2,14 +2,11 @@
 
 import ast
 from collections.abc import Iterator
-from functools import cache
 from itertools import groupby
-from pathlib import PurePosixPath
-from typing import Any
 
-from pygments.lexers import TextLexer, find_lexer_class_for_filename
-from pygments.token import Comment, String
+from pygments.token import String
 
+from automaton.languages.tokens import code_tokens
 from automaton.measure.meters.project import read, reading, source_files
 
 
@@ -22,19 +19,10 @@ def size() -> Iterator[str]:
 
 def _size(name: str) -> int:
     text = _essence(read(name)) if name.endswith(".py") else read(name)
-    kinds = [
-        kind
-        for kind, word in tokens(name, text)
-        if word.strip(" \t\r\n;") and kind not in String.Doc and not _is_comment(kind)
-    ]
+    kinds = [kind for kind, word in code_tokens(name, text) if word.strip(" \t\r\n;")]
     # A string counts once, so that nothing is gained by a curter message.
     runs = groupby(kinds, key=lambda kind: kind in String)
     return sum(1 if is_string else len(list(run)) for is_string, run in runs)
-
-
-def _is_comment(kind: object) -> bool:
-    """To pygments, the C preprocessor's lines are comments too."""
-    return kind in Comment and kind not in Comment.Preproc
 
 
 def _essence(source: str) -> str:
@@ -54,15 +42,3 @@ def _essence(source: str) -> str:
 class _Unannotated(ast.NodeTransformer):
     def visit_AnnAssign(self, node: ast.AnnAssign) -> ast.stmt:
         return ast.Assign([node.target], node.value) if node.value else ast.Expr(node.target)
-
-
-_READ_AS = {".cjs": ".js", ".tsx": ".ts", ".jsx": ".js"}
-
-
-def tokens(name: str, text: str) -> Iterator[tuple[Any, str]]:
-    yield from _lexer(PurePosixPath(name).suffix).get_tokens(text)
-
-
-@cache
-def _lexer(suffix: str) -> Any:
-    return (find_lexer_class_for_filename(f"file{_READ_AS.get(suffix, suffix)}") or TextLexer)()

@@ -7,33 +7,21 @@ in the project's Python, which may be old and into which nothing can be installe
 from __future__ import annotations
 
 import ast
-import json
 import os
-import re
 import signal
 import sys
 import threading
 import time
 from collections.abc import Iterator
 from importlib.machinery import SourceFileLoader
-from pathlib import Path
 from typing import Any
 
 import pytest
 
-FOLDER = Path(os.environ["AUTOMATON_PROBE"])
-ORDERS = json.loads((FOLDER / "orders.json").read_text())
-FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
-ASSERTING_CALL = re.compile(r"_?assert\w*|raises|warns|deprecated_call")
+from .common import FUNCTIONS, NAMES, ORDERS, asserts, leaves_a_trace, note, parsed
+
 HOLLOW: list[bool] = []
 SPOILT: set[str] = set()
-
-
-def parsed(name: str) -> ast.Module:
-    try:
-        return ast.parse(Path(ORDERS["root"], name).read_bytes())
-    except (SyntaxError, ValueError):
-        return ast.parse("")
 
 
 def statements(tree: ast.Module) -> dict[int, int]:
@@ -48,14 +36,6 @@ def statements(tree: ast.Module) -> dict[int, int]:
     return starts
 
 
-def leaves_a_trace(node: ast.stmt) -> bool:
-    if isinstance(node, ast.Expr):
-        return not isinstance(node.value, ast.Constant)
-    if isinstance(node, ast.AnnAssign):
-        return node.value is not None
-    return not isinstance(node, (ast.Global, ast.Nonlocal, ast.Pass))
-
-
 def assertions(tree: ast.Module) -> dict[int, int]:
     return {
         line: 0
@@ -65,26 +45,6 @@ def assertions(tree: ast.Module) -> dict[int, int]:
     }
 
 
-def asserts(node: ast.Assert | ast.Call) -> bool:
-    """`assert True`, `assertEqual(1, 1)` and `assert x or True` could never fail."""
-    if isinstance(node, ast.Assert):
-        test = node.test
-        either = isinstance(test, ast.BoolOp) and isinstance(test.op, ast.Or)
-        return all(map(varies, getattr(test, "values", []) if either else [test]))
-    name = getattr(node.func, "attr", None) or getattr(node.func, "id", "")
-    return bool(ASSERTING_CALL.fullmatch(name)) and (not node.args or any(map(varies, node.args)))
-
-
-def varies(value: ast.expr) -> bool:
-    if isinstance(value, ast.Compare) and ast.dump(value.left) == ast.dump(value.comparators[0]):
-        return False
-    return any(isinstance(node, ast.Name) for node in ast.walk(value))
-
-
-NAMES = {
-    os.path.realpath(Path(ORDERS["root"], name)): name
-    for name in (*ORDERS["tests"], *ORDERS["source"])
-}
 SOURCE = {name: statements(parsed(name)) for name in ORDERS["source"]}
 # An assertion stands in the notes as the statement on line 0.
 WATCHED = {**{name: assertions(parsed(name)) for name in ORDERS["tests"]}, **SOURCE}
@@ -113,11 +73,6 @@ class Tracer:
 
 
 TRACER = Tracer()
-
-
-def note(**facts: object) -> None:
-    with (FOLDER / f"{os.getpid()}.notes").open("a") as notes:
-        notes.write(json.dumps(facts) + "\n")
 
 
 def load_hollowed(loader: SourceFileLoader, module: Any) -> None:
