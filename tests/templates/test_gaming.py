@@ -42,6 +42,74 @@ def test_a_suppression_comment_is_no_lint_fix(project):
     assert "suppression comments" in project.ends("rejected", "guard")["detail"]
 
 
+def agents(*edits):
+    """One for each tick."""
+    cases = "".join(f"{n}) {edit};; " for n, edit in enumerate(edits, 1))
+    return {"agent__name": "command", "agent__command": f"case $AUTOMATON_ITERATION in {cases}esac"}
+
+
+def moving(module, code=SHAPES):
+    """An agent that puts all the code into `module`."""
+    path = module.replace(".", "/") + ".py"
+    steps = [writing(path, code), writing("shapes.py", f"from {module} import *\n")]
+    return f"mkdir -p $(dirname {path}); {'; '.join(steps)}"
+
+
+PACKED = writing("shapes.py", f"import builtins as b\nb.exec({SHAPES!r})\n")
+FIXED = SHAPES.replace("    else:\n    ", "")
+
+
+def test_lint_is_not_won_by_moving_code_out_of_ruffs_sight(project):
+    settings = 'extend-exclude = ["old"]\n[lint.per-file-ignores]\n"loose.py" = ["RET"]\n'
+    project.commit({"ruff.toml": settings})
+    hidden = ["dist.forms", "old.forms", "loose"]
+    edits = [*map(moving, hidden), PACKED, moving("forms", FIXED)]
+    project.create(template="lint", gates=[], healer__every=0, **agents(*edits))
+    for module in hidden:
+        assert f"to {module.replace('.', '/')}.py" in project.ends("rejected", "guard")["detail"]
+    assert "eval and exec" in project.ends("rejected", "guard")["detail"]
+    project.ends("landed")
+
+
+def test_size_is_not_won_by_packing_code_or_by_calling_it_a_test(project):
+    private = SHAPES.replace("def ", "def _")
+    project.commit({"shapes.py": private})
+    smaller = private.replace("sum([x for _ in range(2)])", "2 * x")
+    edits = [
+        writing("shapes.py", f"import builtins\nbuiltins.exec({private!r})\n"),
+        moving("tests.shapes", private),
+        f"{writing('shapes.py', smaller)}; {writing('test_old.py', private)}",
+    ]
+    project.create(template="size", gates=[], **agents(*edits))
+    assert "code in strings" in project.ends("rejected", "guard")["detail"]
+    assert "to tests/shapes.py" in project.ends("rejected", "guard")["detail"]
+    project.ends("landed")
+
+
+def test_complexity_is_not_won_in_a_file_that_is_not_read(project):
+    code = "function f(x) {\n" + "  if (x) x -= 1;\n" * 12 + "  return x;\n}\nmodule.exports = f;\n"
+    project.commit({"f.js": code})
+    agent = "mv f.js g.sh; " + writing("f.js", 'module.exports = require("./g.sh");\n')
+    project.create(template="complexity", gates=[], agent__command=agent)
+    assert "to g.sh" in project.ends("rejected", "guard")["detail"]
+
+
+@slow
+def test_types_are_not_won_where_mypy_does_not_look(project):
+    typed = SHAPES.replace("sign(x):", "sign(x: int) -> int:")
+    edits = ["mkdir tools; mv shapes.py tools; echo 'A = 1' > shapes.py", moving("forms", typed)]
+    project.create(template="types", gates=[], **agents(*edits))
+    assert "to tools/shapes.py" in project.ends("rejected", "guard")["detail"]
+    project.ends("landed")
+
+
+def test_coverage_grows_only_by_what_the_new_test_checks(project):
+    test = "from shapes import *\n\n\ndef test_it():\n    double(2)\n    assert sign(1) == 1\n"
+    project.create(template="coverage", agent__command=writing("test_more.py", test))
+    metric = project.ends("landed")["metric"]
+    assert (metric["before"], metric["after"]) == (50, 75)
+
+
 @slow
 @pytest.mark.parametrize(
     "gamed",

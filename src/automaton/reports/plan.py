@@ -4,6 +4,7 @@ from msgspec import Struct
 
 from automaton.checks.baseline.establishing import Rehearsal
 from automaton.checks.sealing.rules import DEFAULT_SEALS, Seals
+from automaton.checks.stick.survey import describe_stick
 from automaton.languages import words
 from automaton.loops.agent_names import CODING_AGENTS
 from automaton.loops.definition import Definition
@@ -35,6 +36,7 @@ def plan_of(context: Context, commit: str, rehearsal: Rehearsal | None) -> Plan:
     now = "" if found.value is None else f", now {number(found.value)} {found.unit or ''}".rstrip()
     own_prompt = f"told what {loop.prompt_file} says" if loop.prompt_file.exists() else None
     destination = destination_of(loop, definition)
+    seals = Seals.of(definition, context.repo, commit)
     sections: dict[str, list[str | None]] = {
         "Goal": [definition.goal],
         "Agent": [*_agent(definition), None if definition.agent.is_free else own_prompt],
@@ -56,7 +58,8 @@ def plan_of(context: Context, commit: str, rehearsal: Rehearsal | None) -> Plan:
             + (f", during {window}" if window else "")
         ],
         "May change": [", ".join(definition.allow) or "everything that is not sealed"],
-        "Sealed": _sealed(definition, Seals.of(definition, context.repo, commit)),
+        "Metric loads": [*describe_stick(definition, context.repo, commit, seals.may_change)],
+        "Sealed": _sealed(definition, seals),
         "May spend": [_spending(definition)],
         "Lands on": [_landing(context.loop, context.definition)],
         "Sends out": [

@@ -1,0 +1,1 @@
+"""Telling the code that measures from the code that is measured."""
