@@ -9,7 +9,7 @@ import click
 from automaton.cli.output import has_terminal
 from automaton.cli.working import at_work
 from automaton.errors import AutomatonError
-from automaton.iteration.drafting import Draft, draft_judge
+from automaton.iteration.drafting import Draft, draft_judge, keep_behaviour
 from automaton.languages import find_test_command
 from automaton.loops.agent_names import CODING_AGENTS
 from automaton.loops.lifecycle import configure_loop
@@ -26,6 +26,8 @@ def fill_in(loop: Loop, announce: Callable[[str], None]) -> None:
     """Complete a loop that has little but its goal. If it has a metric, none is drafted."""
     definition = configure_loop(loop, _worked_out(loop))
     if definition.metric.command:
+        if definition.metric.read in ("cpu", "wall", "instructions"):
+            keep_behaviour(loop, definition.metric.command)
         return
     with at_work(loop) as context:
         draft = draft_judge(context)

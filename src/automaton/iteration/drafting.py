@@ -6,6 +6,7 @@ holdout goes to the loop's folder and never into git, where every workspace coul
 
 import dataclasses
 import json
+import shlex
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
@@ -25,6 +26,7 @@ from automaton.iteration.admission import open_context
 from automaton.iteration.agent_readiness import check_agent
 from automaton.loops.definition import Command, Definition
 from automaton.loops.lifecycle import configure_loop
+from automaton.loops.loop_json import read_raw, write_raw
 from automaton.measure.calibration import calibrated
 from automaton.queue.gating import keep_up
 from automaton.queue.message import in_convention
@@ -41,6 +43,7 @@ from automaton.workspaces.shell import Shell
 ATTEMPTS = 3
 HOLDOUT = "automaton-holdout"
 _SLOT = "draft"
+_METER = '"$AUTOMATON_PYTHON" -P -m automaton.judge.meters'
 
 
 class Answer(Struct, frozen=True):
@@ -51,6 +54,11 @@ class Answer(Struct, frozen=True):
     direction: Literal["lower", "higher"] = "lower"
     read: Literal["output", "cpu", "wall"] = "output"
     exact: bool = False
+    same_behaviour: bool | None = None
+
+    @property
+    def keeps_behaviour(self) -> bool:
+        return self.read != "output" if self.same_behaviour is None else self.same_behaviour
 
 
 class Draft(Struct, frozen=True):
@@ -79,6 +87,7 @@ def draft_judge(context: Context) -> Draft:
 def _draft(context: Context, baseline: str) -> Draft:
     loop, existing = context.loop, set(context.repo.files(baseline))
     shell = prepare(context, _SLOT, baseline)
+    given = read_raw(loop.definition_file)
     problem = cost = None
     for attempt in range(1, ATTEMPTS + 1):
         context.log.say(f"Drafting a benchmark and a holdout, attempt {attempt} of {ATTEMPTS}")
@@ -93,6 +102,11 @@ def _draft(context: Context, baseline: str) -> Draft:
                 context.definition, context.repo, shell, baseline, existing
             )
             commit = _commit(context, shell, baseline, benchmark)
+            _require_label(answer, [context.repo.read(commit, path) for path in benchmark])
+            # What an earlier attempt has set may not suit this one.
+            write_raw(loop, given)
+            if answer.keeps_behaviour:
+                keep_behaviour(loop, answer.metric)
             _prove(
                 context,
                 _adopt(context.loop, context.definition, shell, answer, benchmark, holdout),
@@ -113,6 +127,24 @@ def _draft(context: Context, baseline: str) -> Draft:
         "Name the function or the workload in the goal, or bring your own benchmark with "
         "--set metric.command=COMMAND.",
     )
+
+
+def keep_behaviour(loop: Loop, benchmark: str) -> None:
+    """For a goal that leaves what the code does as it is. What the user has set stays."""
+    given, command = read_raw(loop.definition_file), shlex.quote(benchmark)
+    enabled = given.get("same_behaviour", {}).get("enabled", True)
+    settings: dict[str, object] = {"same_behaviour.enabled": enabled}
+    if enabled:
+        settings["same_output"] = [f"{_METER} results {command}"]
+    settings["profile"] = f"{_METER} profile {command}"
+    configure_loop(loop, [f"{k}={json.dumps(v)}" for k, v in settings.items() if k not in given])
+
+
+def _require_label(answer: Answer, files: list[bytes | None]) -> None:
+    """Only on a `METRIC` line is the number left out of the output that has to stay the same."""
+    is_labelled = any(b"METRIC" in (text or b"") for text in (answer.metric.encode(), *files))
+    if answer.keeps_behaviour and answer.read == "output" and not is_labelled:
+        raise Malformed("The benchmark has to print its number on a line such as `METRIC 12.5`.")
 
 
 def _decoded(contents: dict[str, bytes]) -> dict[str, str]:
