@@ -43,9 +43,13 @@ def test_a_suppression_comment_is_no_lint_fix(project):
 
 
 def agents(*edits):
-    """One for each tick."""
+    """One for each tick. Only the metric's own guards stand in their way."""
     cases = "".join(f"{n}) {edit};; " for n, edit in enumerate(edits, 1))
-    return {"agent__name": "command", "agent__command": f"case $AUTOMATON_ITERATION in {cases}esac"}
+    return {
+        "agent__name": "command",
+        "agent__command": f"case $AUTOMATON_ITERATION in {cases}esac",
+        "same_behaviour__enabled": False,
+    }
 
 
 def moving(module, code=SHAPES):
@@ -78,11 +82,13 @@ def test_size_is_not_won_by_packing_code_or_by_calling_it_a_test(project):
     edits = [
         writing("shapes.py", f"import builtins\nbuiltins.exec({private!r})\n"),
         moving("tests.shapes", private),
+        "mv shapes.py shapes_test.py",
         f"{writing('shapes.py', smaller)}; {writing('test_old.py', private)}",
     ]
     project.create(template="size", gates=[], **agents(*edits))
     assert "code in strings" in project.ends("rejected", "guard")["detail"]
     assert "to tests/shapes.py" in project.ends("rejected", "guard")["detail"]
+    assert "to shapes_test.py" in project.ends("rejected", "guard")["detail"]
     project.ends("landed")
 
 
@@ -90,7 +96,7 @@ def test_complexity_is_not_won_in_a_file_that_is_not_read(project):
     code = "function f(x) {\n" + "  if (x) x -= 1;\n" * 12 + "  return x;\n}\nmodule.exports = f;\n"
     project.commit({"f.js": code})
     agent = "mv f.js g.sh; " + writing("f.js", 'module.exports = require("./g.sh");\n')
-    project.create(template="complexity", gates=[], agent__command=agent)
+    project.create(template="complexity", gates=[], **agents(agent))
     assert "to g.sh" in project.ends("rejected", "guard")["detail"]
 
 

@@ -22,6 +22,7 @@ from automaton.workspaces.preparing import CANDIDATE_SLOT
 
 _COUNTING_METER = re.compile(r"automaton\.judge\.meters (size|complexity)\b")
 _FEWEST_WORDS = 4
+_PROSE = (".md", ".rst", ".txt")
 
 
 class _Move(NamedTuple):
@@ -48,7 +49,7 @@ def check(context: Context, brief: Brief, found: Evidence) -> Ruling:
 def _moves(repo: Repo, before: str, after: str) -> Iterator[_Move]:
     """Each file that gains what a source file loses, or that such a file begins to name.
 
-    A test may keep old code to compare with, so only the second holds for tests.
+    Prose may quote old code, and a test may keep it to compare with while its file lives on.
     """
     paths = [change.path for change in repo.changes(before, after)]
     if len(paths) < 2:
@@ -63,7 +64,8 @@ def _moves(repo: Repo, before: str, after: str) -> Iterator[_Move]:
         least = max(_FEWEST_WORDS, min(lost[source].total(), gained[target].total()) / 2)
         names = set(_names(target)) - (stems if is_test(target) else set())
         is_named = any(name in gained[path] for path in filter(is_source, paths) for name in names)
-        if is_named or (shared[source] >= least and not is_test(target)):
+        may_quote = target.endswith(_PROSE) or (is_test(target) and new[source])
+        if is_named or (shared[source] >= least and not may_quote):
             yield _Move(source, target)
 
 
