@@ -87,7 +87,8 @@ def decide(definition, trend, purpose="metric", clocks="agrees", **shown):
         must_gain = found.needs_gain(purpose) and trend == "better"
         return holdout.rule_on_holdout(shown.get("holdout", "better"), must_gain, found)
 
-    checks = [on_metric, on_guards, on_holdout, review.inconclusive, review.too_good, review.wanted]
+    checks = [on_metric, on_guards, on_holdout, review.inconclusive, review.too_good]
+    checks += [review.unhelpful, review.wanted]
     context, brief = SimpleNamespace(definition=definition), SimpleNamespace(purpose=purpose)
     return judge(context, brief, Evidence("commit", proven=shown.get("proven")), checks)
 

@@ -9,7 +9,9 @@ from automaton.store.records import Cost, Ended
 from automaton.workspaces.context import Context
 from automaton.workspaces.shell import Shell
 
-Role = Literal["work", "repair", "research", "plan", "critic", "planner", "healer", "draft"]
+Role = Literal[
+    "work", "repair", "research", "plan", "critic", "planner", "healer", "draft", "challenge"
+]
 
 
 class Call(Struct, frozen=True):

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from automaton.checks.sealing.rules import Seals
 from automaton.measure.gates.running import GateReport
 from automaton.measure.sequential import Trend
-from automaton.store.records import Behaviour, Comparison, Outcome, Purpose, Verdict
+from automaton.store.records import Behaviour, Comparison, Cost, Outcome, Purpose, Verdict
 from automaton.store.tasks import Task
 from automaton.system.secrets import redact
 from automaton.system.text import plain
@@ -61,6 +61,12 @@ class Evidence(Struct, frozen=True):
     behaviour: Behaviour | None = None
     suspects: list[tuple[str, int, int]] = []
     """The parts of the baseline, as a path and two lines, whose change was objected to."""
+    survived: list[str] = []
+    """The fingerprints of the challenger's kept programs that have run on it."""
+    number: int = 1
+    """The candidate's, for a check that calls an agent."""
+    cost: Cost | None = None
+    """What such calls have cost, until that is added to the candidate's."""
 
     def passes(self, **shown: object) -> "Ruling":
         return Ruling("pass", replace(self, **shown))

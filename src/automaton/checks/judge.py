@@ -18,6 +18,7 @@ from automaton.checks import (
     size,
 )
 from automaton.checks.behaviour import replay
+from automaton.checks.behaviour.challenge import challenger, kept
 from automaton.checks.check import Brief, Check, Evidence, Ruling
 from automaton.errors import CommandFailed
 from automaton.measure.metric import BadMetric
@@ -33,15 +34,20 @@ CHECKS: list[Check] = [
     proof.check,
     same_output.check,
     replay.check,
+    kept.check,
     metric.check,
     guards.check,
     holdout.check,
     review.inconclusive,
     review.too_good,
+    review.unhelpful,
+    challenger.check,
     review.wanted,
 ]
-MEASURING = CHECKS[CHECKS.index(metric.check) :]
-QUALIFYING = CHECKS[: -len(MEASURING)]
+QUALIFYING = CHECKS[: CHECKS.index(metric.check)]
+LAST = CHECKS[CHECKS.index(challenger.check) :]
+"""Only for what would otherwise land, as they cost money. In a tournament that is the winner."""
+MEASURING = CHECKS[len(QUALIFYING) : -len(LAST)]
 FROM_THE_GATES = CHECKS[CHECKS.index(gates.check) :]
 
 
@@ -50,10 +56,12 @@ def judge(
 ) -> Ruling:
     """The first rejection, else the first hold.
 
-    What is held can be accepted by hand, so it has to pass the later checks too.
+    What is held can be accepted by hand, so it has to pass the later checks too, but for `LAST`.
     """
     held = None
     for index, check in enumerate(checks):
+        if held and check in LAST:
+            break
         try:
             ruling = check(context, brief, found)
         except CommandFailed as failure:

@@ -24,9 +24,13 @@ def too_good(context: Context, brief: Brief, found: Evidence) -> Ruling:
     return found.passes()
 
 
-def wanted(context: Context, brief: Brief, found: Evidence) -> Ruling:
+def unhelpful(context: Context, brief: Brief, found: Evidence) -> Ruling:
     if found.needs_gain(brief.purpose) and found.trend != "better":
         return found.holds("review", "It passes the gates, but nothing shows that it helps.")
+    return found.passes()
+
+
+def wanted(context: Context, brief: Brief, found: Evidence) -> Ruling:
     if context.definition.land.mode == "review":
         return found.holds("review", "It passed, and land.mode is review.")
     return found.passes()

@@ -52,6 +52,7 @@ class Proposal(Struct, frozen=True, kw_only=True):
     verdict: Verdict | None = None
     """Why it does not land. None for as long as nothing speaks against it."""
     evidence: Evidence | None = None
+    had_repair: bool = False
 
     @property
     def is_standing(self) -> bool:
@@ -106,7 +107,10 @@ def vet(
         if ruling.evidence.commit != proposal.commit:
             proposal = _with_commit(context.repo, brief, proposal, ruling.evidence.commit)
         proposal = replace(
-            proposal, verdict=proposal.verdict or ruling.objection, evidence=ruling.evidence
+            proposal,
+            verdict=proposal.verdict or ruling.objection,
+            evidence=replace(ruling.evidence, cost=None),
+            cost=sum_costs([proposal.cost, ruling.evidence.cost]),
         )
     proposal = settle(context, brief, proposal)
     if repair and may_be_repaired(context.definition, proposal):
@@ -116,13 +120,14 @@ def vet(
 
 def may_be_repaired(definition: Definition, proposal: Proposal) -> bool:
     failed = proposal.verdict and proposal.verdict.reason in ("gate", "behaviour")
-    return bool(failed) and not definition.agent.is_free
+    return bool(failed) and not (definition.agent.is_free or proposal.had_repair)
 
 
 def mend(context: Context, brief: Brief, failed: Proposal) -> Proposal:
     """Give the agent its failure back. If that comes to nothing, it stays rejected for its gate."""
     assert failed.commit and failed.verdict
     baseline, commit, verdict = brief.baseline.commit, failed.commit, failed.verdict
+    failed = replace(failed, had_repair=True)
 
     def unmended(why: object) -> Proposal:
         detail = f"{verdict.detail}\nIt was not repaired. {one_line(str(why), 300)}"

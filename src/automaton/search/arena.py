@@ -7,7 +7,7 @@ from typing import Protocol, TypeVar
 from msgspec.structs import replace
 
 from automaton.checks.check import Brief
-from automaton.checks.judge import CHECKS, MEASURING, QUALIFYING, reason_for
+from automaton.checks.judge import MEASURING, QUALIFYING, reason_for
 from automaton.errors import CommandFailed
 from automaton.iteration.candidate import Proposal, propose, vet
 from automaton.measure.comparing import compare_commits
@@ -69,7 +69,7 @@ class ThisMachine:
         return side_by_side(work, entries)
 
     def admit(self, candidates: Sequence[Proposal], repair: bool, final: bool) -> list[Proposal]:
-        checks = CHECKS if final else QUALIFYING
+        checks = [*QUALIFYING, *MEASURING] if final else QUALIFYING
         return [
             parked(vet(for_candidate(self.context, each.number), self.brief, each, checks, repair))
             for each in candidates

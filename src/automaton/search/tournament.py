@@ -8,11 +8,12 @@ from contextlib import contextmanager
 from msgspec.structs import replace
 
 from automaton.checks.check import Brief
-from automaton.iteration.candidate import Proposal, settle
+from automaton.checks.judge import LAST
+from automaton.iteration.candidate import Proposal, may_be_repaired, settle, vet
 from automaton.measure.calibration import known_calibration
 from automaton.queue import journal
 from automaton.search import runners_up
-from automaton.search.arena import Arena, ThisMachine
+from automaton.search.arena import Arena, ThisMachine, for_candidate
 from automaton.search.ranking import dropped, ends_the_finals, merit, outranked, rank
 from automaton.search.steering import Entry, branch_out, steer, stepping_stones
 from automaton.search.successive_halving import first_pairs, run_heats
@@ -35,7 +36,7 @@ def compete(context: Context, brief: Brief) -> Proposal:
             runners_up.forget(context.loop)
         if not any(each.is_standing for each in field):
             field = _judge(context, brief, arena, _propose(context, brief, arena), repair=True)
-        best, *others = rank(field, context.definition.metric.sign)
+        best, *others = field
         if best.is_standing:
             runners_up.remember(context, brief, others)
             for other in (other for other in others if other.is_standing):
@@ -83,7 +84,7 @@ def _entries(context: Context, brief: Brief) -> list[Entry]:
 def _judge(
     context: Context, brief: Brief, arena: Arena, candidates: Sequence[Proposal], repair: bool
 ) -> list[Proposal]:
-    """Every candidate, with its verdict."""
+    """Every candidate, with its verdict, the best first."""
     field = [settle(context, brief, known) for known in _without_twins(context.repo, candidates)]
     running, out = _split(field)
     noisy = brief.baseline.value is not None and not context.definition.metric.is_exact
@@ -91,7 +92,32 @@ def _judge(
     running, stopped = _split(arena.admit(running, repair, final=not needs_heats))
     if needs_heats and running:
         running = _heats_and_finals(context, brief, arena, running)
-    return [*out, *stopped, *running]
+        field = rank([*out, *stopped, *running], context.definition.metric.sign)
+    else:
+        field = _winner_first(context, brief, [*out, *stopped, *running])
+    # One that fell to the challenger is repaired only if no rival can take its place.
+    fallen = (each for each in field if each.verdict and each.verdict.reason == "behaviour")
+    hope = next((each for each in fallen if may_be_repaired(context.definition, each)), None)
+    if not (repair and hope) or field[0].is_standing:
+        return field
+    others = [each for each in field if each is not hope]
+    return _winner_first(context, brief, [*arena.admit([hope], repair, final=True), *others])
+
+
+def _winner_first(context: Context, brief: Brief, field: Sequence[Proposal]) -> list[Proposal]:
+    """The leader meets the last checks, and so does the next for as long as they fall."""
+    best, *others = rank(field, context.definition.metric.sign)
+    if best.verdict or (best := _last_checks(context, brief, best)).is_standing:
+        return [best, *others]
+    return _winner_first(context, brief, [best, *others])
+
+
+def _last_checks(context: Context, brief: Brief, candidate: Proposal) -> Proposal:
+    """Always on this machine, which has the money and the challenger's kept programs."""
+    if candidate.verdict or not candidate.evidence:
+        return candidate
+    candidate = replace(candidate, evidence=replace(candidate.evidence, number=candidate.number))
+    return vet(for_candidate(context, candidate.number), brief, candidate, LAST, repair=False)
 
 
 def _split(field: Sequence[Proposal]) -> tuple[list[Proposal], list[Proposal]]:
@@ -135,7 +161,7 @@ def _heats_and_finals(
     decided = None
     for number, _, _ in run_heats(list(field), race, *_heat_sizes(context)):
         if decided is None:
-            field[number] = arena.measure(field[number])
+            field[number] = _last_checks(context, brief, arena.measure(field[number]))
             decided = number if ends_the_finals(field[number].verdict) else None
             continue
         # So few pairs prove nothing against it, so it is not remembered as a failure.

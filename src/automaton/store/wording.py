@@ -54,7 +54,9 @@ def describe_behaviour(behaviour: Behaviour) -> str:
         parts.append(f"no difference found in {counted(behaviour.calls, 'call')}")
     elif behaviour.lines:
         parts.append("no call could be compared")
-    if behaviour.challenges is not None:
+    if behaviour.challenges == 0:
+        parts.append("the challenger reported no difference, and left no program to run")
+    elif behaviour.challenges:
         parts.append(f"none found by the challenger's {counted(behaviour.challenges, 'program')}")
     return "; ".join([*parts, *(f"not checked: {why}" for why in behaviour.unchecked)])
 

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from automaton import __version__
 from automaton.checks.baseline.establishing import establish
 from automaton.checks.check import Brief
-from automaton.checks.judge import CHECKS, MEASURING, QUALIFYING, reason_for
+from automaton.checks.judge import MEASURING, QUALIFYING, reason_for
 from automaton.checks.sealing.rules import Seals
 from automaton.errors import AutomatonError, CommandFailed, Interrupted, OutOfTime
 from automaton.iteration.admission import open_context
@@ -147,7 +147,8 @@ def _step(job: Job, context: Context, brief: Brief) -> Done:
         commits = (brief.baseline.commit, str(candidate.commit))
         return Done(comparison=compare_commits(context, *commits, job.pairs))
     else:
-        checks = {"admit": QUALIFYING, "measure": MEASURING}.get(job.step, CHECKS)
+        both = [*QUALIFYING, *MEASURING]
+        checks = {"admit": QUALIFYING, "measure": MEASURING}.get(job.step, both)
         candidate = vet(context, brief, candidate, checks, repair=False)
     is_new = candidate.commit and candidate.commit not in job.objects
     pack = context.repo.pack([str(candidate.commit)], [brief.baseline.commit]) if is_new else b""
