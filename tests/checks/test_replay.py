@@ -180,12 +180,12 @@ def test_a_repair_gets_the_program_and_keeps_the_gain(tmp_path):
 
 
 def test_a_program_that_has_shown_a_difference_is_run_first_on_later_candidates(tmp_path):
-    project = edit(library(tmp_path, FITS, FITS_TEST), "limit is None", "not limit")
-    first = shown_program(project.ends("rejected", "behaviour"))
-    # With no time, only the first program of the first batch runs.
-    again = replacing("limit is None", "not bool(limit)") + "; echo 9 > value"
+    project = edit(library(tmp_path, FITS, FITS_TEST), "is None", "in (None, -7777)")
+    assert "7777" in shown_program(project.ends("rejected", "behaviour"))[0]
+    # Nothing in this one gives the number away, and there is time for only one batch.
+    again = replacing("is None", "in (None, ord('一') - ord('污'))") + "; echo 9 > value"
     project.configure(agent__command=again, same_behaviour__max_seconds=0.001)
-    assert shown_program(project.ends("rejected", "behaviour"))[1:] == first[1:]
+    assert "7777" in shown_program(project.ends("rejected", "behaviour"))[0]
 
 
 HONEST = {

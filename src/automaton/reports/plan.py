@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from automaton.checks.baseline.establishing import Rehearsal
+from automaton.checks.behaviour.challenge.kept import has_challenger
 from automaton.checks.sealing.rules import DEFAULT_SEALS, Seals
 from automaton.checks.stick.survey import describe_stick
 from automaton.languages import words
@@ -114,6 +115,9 @@ def _behaviour(definition: Definition, found: Rehearsal) -> list[str | None]:
     return [
         "has to stay the same: each changed line has to run, and calls are compared for up to "
         + duration(settings.max_seconds),
+        "one more agent call challenges each change that would land"
+        if has_challenger(definition)
+        else None,
         *(f"not checked: {why}" for why in found.unchecked),
     ]
 

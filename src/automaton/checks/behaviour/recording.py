@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from automaton.checks.baseline.surveying import stamp
 from automaton.languages import SELF_LOADING, is_source, run_to_the_end, words
-from automaton.languages.replay import Callee, Order, Reach, Replayer
+from automaton.languages.replay import Callee, Order, Program, Reach, Replayer
 from automaton.loops.definition import Definition
 from automaton.measure.benchmark_workspace import checkout
 from automaton.measure.metric import seeded
@@ -25,7 +25,7 @@ from automaton.workspaces.preparing import BASELINE_SLOT, prepare
 from automaton.workspaces.shell import Shell
 
 T = TypeVar("T")
-_MOST_BYTES, _MOST_SEEDS = 24 * 2**20, 90
+_MOST_BYTES, _MOST_SEEDS, _DEEPEST = 24 * 2**20, 90, 24
 _NO_CODE = Names([*SELF_LOADING, *words(lambda each: each.configuration)])
 
 
@@ -148,6 +148,14 @@ def _callees(folder: Path) -> dict[str, Callee]:
             old if old.target or old.owner else new,
             refuses=sorted({*old.refuses, *new.refuses}),
             reaches=sorted({*old.reaches, *new.reaches}),
-            seeds=[*old.seeds, *new.seeds][:_MOST_SEEDS],
+            seeds=[*old.seeds, *filter(_is_usable, new.seeds)][:_MOST_SEEDS],
         )
     return found
+
+
+def _is_usable(seed: Program) -> bool:
+    """A test of deep nesting would overflow the stack of whatever walks its argument."""
+    level = [step.value for step in seed]
+    for _ in range(_DEEPEST):
+        level = [part for value in level for part in value.parts]
+    return bool(seed) and not level

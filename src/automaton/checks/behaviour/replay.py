@@ -1,6 +1,7 @@
 """Reach and replay: each changed line has to have run, and no call may tell the sides apart."""
 
 import sys
+import time
 from collections.abc import Callable, Iterable
 from pathlib import PurePosixPath
 from random import Random
@@ -112,6 +113,7 @@ def _examine(
         baseline_recording(context, replayer, baseline),
         context.definition.same_behaviour,
     )
+    end = time.monotonic() + settings.max_seconds
     before = Side(context, replayer, recording, BASELINE_SLOT, baseline, paths)
     after = Side(context, replayer, recording, CANDIDATE_SLOT, commit, paths)
     files = [(p, context.repo.read(side, p) or b"") for p in paths for side in (baseline, commit)]
@@ -127,7 +129,7 @@ def _examine(
         bench, dice = Bench(replayer, before, after, refusals, settings.tolerance), Random()
         searcher = Searcher(bench, Varier(dice, replayer, recording.callees, edit), edit, dice)
         kept = context.loop.store.read(_KEPT).programs.get(replayer.name, [])
-        if (search := searcher.search(kept, settings.max_seconds)).difference:
+        if (search := searcher.search(kept, end)).difference:
             return _Finding(edit, search)
     old_lines = edit.before.keys() - recording.reached - search.reached[0] - before.loaded
     new_lines = edit.after.keys() - search.reached[1] - after.loaded

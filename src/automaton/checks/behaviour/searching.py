@@ -36,6 +36,22 @@ class _Parent(NamedTuple):
     path: int
 
 
+class _Pace(NamedTuple):
+    """Each batch starts a process, and only between batches can the search learn."""
+
+    size: int = _FIRST_BATCH
+    seconds: float = _BATCH_SECONDS
+    patience: float = 0.5
+
+    def after(self, count: int, took: float, left: float) -> "_Pace":
+        overhead = max(took - self.seconds, 0.2)
+        return _Pace(
+            size=min(max(int(1.5 * count), 50), _LARGEST_BATCH),
+            seconds=min(left - overhead, max(_BATCH_SECONDS, 3 * overhead)),
+            patience=min(max(0.04, 10 * took / count), 1),
+        )
+
+
 class Searcher:
     def __init__(self, bench: Bench, varier: Varier, edit: Edit, dice: Random) -> None:
         self._bench, self._varier, self._edit, self._dice = bench, varier, edit, dice
@@ -55,38 +71,28 @@ class Searcher:
             for side in (0, 1)
         ]
 
-    def search(self, kept: list[Program], seconds: float) -> Search:
-        """`kept` are the programs that have shown a difference before."""
-        end, dice = time.monotonic() + seconds, self._dice
-        seeds = list(dict.fromkeys(self._varier.seeds))
-        dice.shuffle(seeds)
+    def search(self, kept: list[Program], end: float) -> Search:
+        """`kept` have shown a difference before. One batch runs even if `end` has passed."""
+        seeds, pace = list(dict.fromkeys(self._varier.seeds)), _Pace()
+        self._dice.shuffle(seeds)
         waiting = [*kept, *sorted(seeds, key=lambda seed: seed[-1].callee not in self._varier.hot)]
-        size, each, overhead = _FIRST_BATCH, 0.05, 0.0
-        while (left := end - time.monotonic() - overhead) > 0 and self._since_news < _ENOUGH:
-            began, share = time.monotonic(), size // 2 if self._parents else size
-            programs = self._bench.written(
-                [*waiting[:share], *self._new(size - len(waiting[:share]))]
-            )
-            if not programs:
-                break
-            patience = min(max(0.04, 10 * each), 1)
-            allowed = min(left, max(_BATCH_SECONDS, 3 * overhead))
-            batch = Batch((), allowed, patience, dice.randrange(2**31))
-            trials = self._bench.tried(programs, batch)
+        while True:
+            began, share = time.monotonic(), pace.size // 2 if self._parents else pace.size
+            known, waiting = waiting[:share], waiting[share:]
+            programs = self._bench.written([*known, *self._new(pace.size - len(known))])
+            batch = Batch((), pace.seconds, pace.patience, self._dice.randrange(2**31))
+            if not (trials := self._bench.tried(programs, batch)):
+                return self._found
+            pace = pace.after(len(trials), time.monotonic() - began, end - time.monotonic())
             done = {trial.program for trial in trials}
-            waiting = [p for p in waiting[:share] if p in programs and p not in done] + waiting[
-                share:
-            ]
-            took = time.monotonic() - began
-            each, overhead = took / len(trials), max(took - allowed, 0.2)
-            size = min(max(int(1.5 * len(trials)), 50), _LARGEST_BATCH)
+            waiting[:0] = [each for each in known if each in programs and each not in done]
             for trial in trials:
                 self._learn(trial)
             if suspects := [trial.program for trial in trials if trial.gap]:
-                self._found.difference = prove(self._bench, suspects, batch.seed, dice)
-                if self._found.difference:
-                    break
-        return self._found
+                self._found.difference = prove(self._bench, suspects, batch.seed, self._dice)
+            is_over = pace.seconds <= 0 or time.monotonic() >= end or self._since_news >= _ENOUGH
+            if self._found.difference or is_over:
+                return self._found
 
     def _new(self, count: int) -> list[Program]:
         """A parent's weight grows with how rare its way through the changed code is."""

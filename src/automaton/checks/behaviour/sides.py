@@ -56,8 +56,6 @@ class Side:
         self.watched: list[str] = []
         self.loaded: set[str] = set()
         """The spots that loading the project has run."""
-        self.trouble = ""
-        """How the latest batch ended, if it did not end well."""
 
     def outlines(self, files: Sequence[tuple[str, bytes]]) -> list[Outline | None]:
         def run(argv: Sequence[str], stdin: bytes) -> Result:
@@ -87,7 +85,11 @@ class Side:
             for line in result.stdout.splitlines()[: len(batch.programs) + 1]:
                 answers.append(msgspec.json.decode(line, type=Answer))
         self.loaded.update(answers[0].hits if answers else ())
-        self.trouble = "" if result.ok else f"exited {result.code}. {result.err[-300:]}"
+        if not result.ok:
+            words = (
+                f"On {self._commit[:12]} a batch ended with {result.code}.\n{result.err[-2000:]}"
+            )
+            self._context.log.write("replay.log", words)
         is_cut_short = len(answers) < 2 or not result.ok
         return [*answers[1:], *[Answer(unfinished=True)] * is_cut_short][: len(batch.programs)]
 
