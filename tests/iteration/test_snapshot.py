@@ -177,6 +177,9 @@ def test_tests_see_a_submodule_or_are_told_why_not(project, tmp_path):
     project.ends("landed")
     assert "library" in project.files()
 
+    project.configure(agent__command="echo 1 > value; echo y > library/code")
+    assert "library/code in a submodule" in project.ends("rejected", "out-of-scope")["detail"]
+
     project.git("submodule", "deinit", "library")
     project.loop(name="second", gates=["test -f library/code"])
     record = project.ends("failed", "baseline", name="second")

@@ -87,7 +87,9 @@ class _Fixer:
         past = history(self.call.context.loop, last=500)
         refused, unproven = self._refused(past), self._unproven(past)
         by_rule: dict[str, list[dict[str, Any]]] = {}
-        for finding in self._findings(*self._selecting(",".join(rules)), "."):
+        for finding in self._findings(
+            *self._selecting(",".join(rules)), f"./{self.call.shell.folder}"
+        ):
             rule, safe = finding["code"], (finding["fix"] or {}).get("applicability") == "safe"
             wanted = safe and rule not in refused and self.settings.allows(rule)
             is_open = (rule, finding["path"]) not in unproven
@@ -189,7 +191,7 @@ class _Fixer:
     def _run(self, *argv: str) -> Result:
         timeout = self.call.context.definition.agent.timeout_seconds
         # Through the shell, a missing program is an exit code with any sandbox or none.
-        return self.call.shell.run(shlex.join(argv), timeout=timeout)
+        return self.call.shell.run(["/bin/sh", "-c", shlex.join(argv)], timeout=timeout)
 
     def _read(self, path: str) -> bytes | None:
         return read_untrusted(self.call.shell.workspace.tree, path, 2**26)

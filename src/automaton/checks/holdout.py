@@ -98,7 +98,9 @@ def _run(context: Context, slot: str, commit: str) -> str | None:
     holdout = context.definition.holdout
     assert holdout.command
     shell = fresh(context, slot, commit)
-    result = shell.run(holdout.command, timeout=holdout.timeout_seconds, env=seeded(new_seed()))
+    result = shell.run(
+        holdout.command, timeout=holdout.timeout_seconds, env=seeded(new_seed()), served=True
+    )
     context.log.command("holdout.log", holdout.command, result)
     return decode(result.stdout) if result.ok else None
 

@@ -48,7 +48,7 @@ def _by_check(context: Context, task: Task, command: str, baseline: str, found: 
     """It runs after the gates, and finds what they have built."""
     assert found.gated
     context.log.say(f"Running the task's check: {command}")
-    result = found.gated.run(command, timeout=_CHECK_SECONDS)
+    result = found.gated.run(command, timeout=_CHECK_SECONDS, served=True)
     context.log.command("check.log", command, result)
     if not result.ok:
         return found.rejects("gate", f"The task's check `{command}` {result.explain()}")
@@ -66,7 +66,9 @@ def check_before(context: Context, command: str, baseline: str) -> str | None:
     if known := context.loop.store.cached(_FAILURE, *facts):
         return known
     context.log.say(f"Running the task's check before any change: {command}")
-    result = prepare(context, BASELINE_SLOT, baseline).run(command, timeout=_CHECK_SECONDS)
+    result = prepare(context, BASELINE_SLOT, baseline).run(
+        command, timeout=_CHECK_SECONDS, served=True
+    )
     if result.ok:
         return None
     context.loop.store.cache(_FAILURE, words := redact(result.explain()), *facts)

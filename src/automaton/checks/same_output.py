@@ -58,7 +58,7 @@ def require_repeatable(context: Context, commit: str) -> None:
 def _output(context: Context, slot: str, commit: str, command: str, seed: int) -> bytes:
     context.log.running("Taking the output", command)
     shell = fresh(context, slot, commit)
-    result = shell.run(command, timeout=_SECONDS, env=seeded(seed))
+    result = shell.run(command, timeout=_SECONDS, env=seeded(seed), served=True)
     context.log.command("same-output.log", command, result)
     problem = None
     if not result.ok:

@@ -44,7 +44,7 @@ def _worked_out(loop: Loop) -> list[str]:
     elif definition.agent.is_free and not definition.metric.command:
         found["agent.name"] = _ask_agent(f"The agent {definition.agent.name} cannot draft.")
     if "gates" not in given and (
-        command := find_test_command(source_of(repo, commit)) or _ask_gate()
+        command := find_test_command(source_of(repo, commit, given)) or _ask_gate()
     ):
         found["gates"] = [command]
     if "copy" not in given and (patterns := files_to_copy(repo, commit)):

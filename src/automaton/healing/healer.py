@@ -129,7 +129,10 @@ def _try_gates(context: Context, entries: list[Iteration]) -> Trials:
             shells = (
                 prepare(context, BASELINE_SLOT, Branch.of(context).latest()) for _ in range(_TRIALS)
             )
-            runs = (shell.run(gate.command, timeout=gate.timeout_seconds) for shell in shells)
+            runs = (
+                shell.run(gate.command, timeout=gate.timeout_seconds, served=True)
+                for shell in shells
+            )
             with making_noise(context):
                 trials[gate.command] = [result.ok for result in runs]
     return trials

@@ -30,7 +30,7 @@ from automaton.store.state import POSITION
 from automaton.system.git.private import PrivateRepo
 from automaton.system.git.repo import Repo
 from automaton.system.secrets import redact
-from automaton.system.text import one_line, plain
+from automaton.system.text import listing, one_line, plain
 from automaton.workspaces.context import Context
 from automaton.workspaces.preparing import agent_slot, prepare
 from automaton.workspaces.shell import Shell
@@ -214,7 +214,13 @@ def _with_commit(repo: Repo, brief: Brief, proposal: Proposal, commit: str) -> P
 
 def _snapshot(definition: Definition, brief: Brief, shell: Shell) -> tuple[str, Verdict | None]:
     paths = shell.workspace.edited(shell.furnished)
-    return screened_tree(shell.workspace, brief.baseline.commit, paths, definition.limits)
+    tree, objection = screened_tree(
+        shell.workspace, brief.baseline.commit, paths, definition.limits
+    )
+    if not objection and (inside := shell.workspace.edited_in_submodules()):
+        detail = f"It edits {listing(inside)} in a submodule, which no commit here can hold."
+        objection = Verdict("rejected", "out-of-scope", detail)
+    return tree, objection
 
 
 def _ask(

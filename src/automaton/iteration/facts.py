@@ -78,7 +78,9 @@ def profile(context: Context, commit: str) -> str:
             return known
         context.log.running("Profiling", command)
         shell, metric = prepare(context, BASELINE_SLOT, commit), context.definition.metric
-        result = shell.run(command, timeout=metric.timeout_seconds, env={"AUTOMATON_SEED": "1"})
+        result = shell.run(
+            command, timeout=metric.timeout_seconds, env={"AUTOMATON_SEED": "1"}, served=True
+        )
         context.log.command("profile.log", command, result)
         # Linters exit 1 when they have something to say.
         if result.timed_out or not (result.ok or result.out.strip()):

@@ -59,12 +59,15 @@ def run_to_the_end(command: str) -> str:
     return command
 
 
-def installed(project: Path, setup: Iterable[str] = ()) -> list[str]:
+def installed(project: Path, setup: Iterable[str] = (), folder: str = "") -> list[str]:
     """The project's environment folders, but for the kinds that `setup` makes for itself."""
-    found = (path for each in LANGUAGES for path in each.installed(project, "\n".join(setup)))
-    return [path.relative_to(project).as_posix() for path in found]
+    tops, commands = {project, project / folder}, "\n".join(setup)
+    found = (path for top in tops for each in LANGUAGES for path in each.installed(top, commands))
+    return sorted({path.relative_to(project).as_posix() for path in found})
 
 
-def packages_stamp(project: Path) -> list[int]:
+def packages_stamp(project: Path, folder: str = "") -> list[int]:
     """Changes when a package is installed or removed."""
-    return [path.stat().st_mtime_ns for each in LANGUAGES for path in each.package_folders(project)]
+    tops = dict.fromkeys((project, project / folder))
+    found = (path for top in tops for each in LANGUAGES for path in each.package_folders(top))
+    return [path.stat().st_mtime_ns for path in found]

@@ -1,6 +1,8 @@
 """What `loop.json` may hold. These types drive validation, the JSON Schema and the reference."""
 
+import json
 import math
+import posixpath
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, field
@@ -56,6 +58,17 @@ class Gate(Section, frozen=True):
     """The JUnit XML file that the command writes, to be read test by test."""
     timeout_seconds: Seconds = 900
     """How long it may take."""
+
+
+class Service(Section, frozen=True):
+    command: Command
+    """Runs in the foreground beside each gate, and is ended after it."""
+    ready: Command | None = None
+    """Exits 0 once the service answers. Without one, the gate starts at once."""
+    name: str | None = None
+    """What messages call it."""
+    timeout_seconds: Seconds = 60
+    """How long it may take to get ready."""
 
 
 class Metric(Section, frozen=True):
@@ -295,9 +308,15 @@ class Definition(Section, frozen=True, kw_only=True):
     """Prose for the agent."""
     base: str | None = None
     """The branch to follow. The default is the one checked out at creation."""
+    directory: str = ""
+    """The part of a monorepo that the loop is for. Commands run there, and only it may change."""
     agent: AgentSettings = field(default_factory=AgentSettings)
     setup: list[Command] = []
     """Commands that prepare a workspace, run again when their inputs change."""
+    env: dict[str, str | int | float | bool | None] | list[str] = []
+    """Variables for `setup`, gates and metrics: `NAME=VALUE`, or a `NAME` of yours to pass on."""
+    services: list[Service] = []
+    """Commands that run beside the gates, on their loopback."""
     copy: list[str] = []
     """Ignored files of the checkout to bring into workspaces."""
     data: list[str] = []
@@ -339,6 +358,23 @@ class Definition(Section, frozen=True, kw_only=True):
     @property
     def all_gates(self) -> list[Gate]:
         return [Gate(command=gate) if isinstance(gate, str) else gate for gate in self.gates]
+
+    @property
+    def folder(self) -> str:
+        """`directory` as a prefix of git's paths: empty, or with a slash at its end."""
+        path = posixpath.normpath(self.directory.replace("\\", "/"))
+        return "" if path == "." else f"{path}/"
+
+    @property
+    def variables(self) -> dict[str, str | None]:
+        """`env`, in whichever form it was written. None stands for the user's own value."""
+        if isinstance(self.env, list):
+            parts = (entry.partition("=") for entry in self.env)
+            return {name.strip(): value if sign else None for name, sign, value in parts}
+        return {
+            name: value if isinstance(value, str | None) else json.dumps(value)
+            for name, value in self.env.items()
+        }
 
     @property
     def judging_commands(self) -> list[str]:

@@ -3,10 +3,11 @@
 import shutil
 from collections.abc import Sequence
 from contextlib import suppress
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from automaton.errors import AutomatonError
 from automaton.loops.definition import VERSION, Definition
+from automaton.loops.directory import directory_for
 from automaton.loops.loop_json import Raw, parse_definition, read_raw, with_settings, write_raw
 from automaton.loops.neighbours import require_own_branch
 from automaton.loops.templates import Template, complete, tailor
@@ -37,7 +38,7 @@ def create_loop(
             "or choose another name.",
         )
     require_own_branch(loop, repo)
-    raw = _draft(loop, repo, template, settings)
+    raw = _draft(loop, repo, folder.resolve(), template, settings)
     start_afresh(loop)
     hide(loop)
     if template:
@@ -51,12 +52,18 @@ def create_loop(
     return loop
 
 
-def _draft(loop: Loop, repo: Project, template: Template | None, settings: Sequence[str]) -> Raw:
+def _draft(
+    loop: Loop, repo: Project, here: Path, template: Template | None, settings: Sequence[str]
+) -> Raw:
     if not (head := repo.resolve("HEAD")):
         raise AutomatonError(
             f"{repo.root} has no commit yet.", "Make one: `git add -A && git commit -m Start`."
         )
     raw = template.read() if template else {}
+    if here != repo.root and here.is_relative_to(repo.root) and "directory" not in raw:
+        inside = PurePosixPath(here.relative_to(repo.root).as_posix())
+        raw |= {"directory": found} if (found := directory_for(inside, repo.files(head))) else {}
+    raw = with_settings(raw, [each for each in settings if each.startswith("directory=")])
     if template and template.built_in:
         raw = tailor(raw, repo, head)
     if template and isinstance(limits := raw.get("limits", {}), dict):
@@ -82,6 +89,11 @@ def _check_branches(loop: Loop, repo: Project, definition: Definition) -> None:
             f"The base branch {definition.base} does not exist.",
             "Name one from `git branch` with --set base=BRANCH.",
         )
+    if (folder := definition.folder) and not repo.ask("ls-tree", definition.base, "--", folder):
+        raise AutomatonError(
+            f"{definition.base} has no folder {folder}, which `directory` names.",
+            "Commit it, or name another from the project's root with --set directory=FOLDER.",
+        )
     if repo.tip("automaton"):
         raise AutomatonError(
             f"git cannot make the branch {loop.branch} beside your branch `automaton`.",
@@ -93,7 +105,7 @@ def configure_loop(loop: Loop, settings: Sequence[str]) -> Definition:
     with loop.store.transaction():
         raw = with_settings(read_raw(loop.definition_file), settings)
         definition = parse_definition(raw, loop.name, "The definition")
-        if any(setting.startswith("base=") for setting in settings):
+        if any(setting.startswith(("base=", "directory=")) for setting in settings):
             _check_branches(loop, Project.containing(loop.project), definition)
         write_raw(loop, raw)
         keep_written(loop)

@@ -21,7 +21,20 @@ from automaton.system.files import write_atomic
 Raw = dict[str, Any]
 SIZE_LIMIT = 2**20
 # One item may stand in place of a list.
-_LISTS = ("setup", "copy", "data", "gates", "same_output", "guards", "allow", "sealed", "families")
+_LISTS = (
+    "setup",
+    "copy",
+    "data",
+    "gates",
+    "same_output",
+    "guards",
+    "allow",
+    "sealed",
+    "families",
+    "services",
+)
+# The program that starts the sandbox would obey these too, and load an agent's file outside it.
+_OF_THE_LOADER = re.compile(r"(LD|DYLD|GLIBC)_\w+|GCONV_PATH|LOCPATH")
 _PATTERNS = ("allow", "sealed", "copy", "data")
 
 
@@ -79,10 +92,13 @@ def parse_definition(raw: Raw, name: str, source: str) -> Definition:
             "Run `automaton --update`.",
         )
     lists = {key: [raw[key]] for key in _LISTS if isinstance(raw.get(key), str | dict)}
+    lists |= {"env": [raw["env"]]} if isinstance(raw.get("env"), str) else {}
     given = {key: value for key, value in (raw | lists).items() if key != "$schema"}
     remedy = "Correct the value, in the file or with --set KEY=VALUE."
     definition = schema.convert(given, Definition, source, remedy)
-    if problem := next(chain(_unusable(given), _problems(definition, name)), None):
+    if problem := next(
+        chain(_unusable(given), _problems(definition, name), _of_place(definition)), None
+    ):
         raise AutomatonError(f"{source}: {problem}.", remedy)
     agent = definition.agent
     if agent.name is None:
@@ -129,6 +145,16 @@ def _problems(definition: Definition, name: str) -> Iterable[str]:
             yield f"the pattern {pattern!r} is not a regular expression ({error})"
 
 
+def _of_place(definition: Definition) -> Iterable[str]:
+    if re.match(r"\.\./|/|\w:", definition.folder):
+        yield "directory has to be a folder inside the project, such as apps/api"
+    for name in definition.variables:
+        if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
+            yield f"env holds {name!r}, which is no name of a variable"
+        elif _OF_THE_LOADER.fullmatch(name):
+            yield f"env cannot set {name}; put {name}=VALUE in front of the command that needs it"
+
+
 def with_settings(raw: Raw, settings: Iterable[str]) -> Raw:
     """A copy of `raw` with each KEY=VALUE applied. `null` leaves a key at its default."""
     changed: Raw = json.loads(json.dumps(raw))
@@ -171,6 +197,8 @@ def _value(key: str, text: str) -> object:
         value = text
     if "StrType" in kinds and not isinstance(value, str | None):
         return text
+    if "DictType" in kinds and isinstance(value, dict):
+        return value
     if "ListType" in kinds and not isinstance(value, list | None):
         return [value if isinstance(value, str | dict) else text]
     if "VarTupleType" in kinds and isinstance(value, int):

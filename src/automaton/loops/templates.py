@@ -5,7 +5,6 @@ import re
 import shlex
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import partial
 from itertools import chain
 from pathlib import Path, PurePosixPath
 from typing import Any, Literal
@@ -87,13 +86,13 @@ def find_template(name: str) -> Template:
 
 def tailor(raw: Raw, repo: Project, commit: str) -> Raw:
     """A built-in template, fitted to the project."""
-    fitted = dict(raw)
-    if "gates" not in raw and (command := find_test_command(source_of(repo, commit))):
+    fitted, source = dict(raw), source_of(repo, commit, raw)
+    if "gates" not in raw and (command := find_test_command(source)):
         fitted["gates"] = [command]
     if "copy" not in raw and (patterns := files_to_copy(repo, commit)):
         fitted["copy"] = patterns
     if raw.get("agent", {}).get("name") == "ruff":
-        settings = ruff_settings(lambda path: repo.read(commit, path))
+        settings = ruff_settings(lambda path: source.read(path) or repo.read(commit, path))
         command = SELECTION.sub(
             lambda found: (
                 found[1] + (",".join(filter(settings.allows, found[2].split(","))) or found[2])
@@ -112,8 +111,8 @@ def complete(template: Template, raw: Raw, repo: Project, commit: str) -> Raw:
     """
     facts = template.about
     if facts.gate == "may-be-empty" and not raw.get("gates"):
-        raw = raw | {"gates": [f"{pytest_command(source_of(repo, commit))} || test $? = 5"]}
-    _require_values(template, raw, repo.files(commit))
+        raw = raw | {"gates": [f"{pytest_command(source_of(repo, commit, raw))} || test $? = 5"]}
+    _require_values(template, raw, [*source_of(repo, commit, raw).files])
     # A gate of the wrong type is reported here, in the usual words, before it is built upon.
     gates = parse_definition(raw, raw["name"], "The definition").all_gates
     if gates:
@@ -202,5 +201,8 @@ def files_to_copy(project: Project, commit: str) -> list[str]:
     ]
 
 
-def source_of(project: Project, commit: str) -> Source:
-    return Source(project.root, project.files(commit), partial(project.read, commit))
+def source_of(project: Project, commit: str, raw: Raw | None = None) -> Source:
+    """The project as the commands of the definition `raw` see it, from its `directory`."""
+    folder = Definition(name="", directory=str((raw or {}).get("directory") or "")).folder
+    files = [name.removeprefix(folder) for name in project.files(commit) if name.startswith(folder)]
+    return Source(project.root / folder, files, lambda name: project.read(commit, folder + name))

@@ -49,7 +49,7 @@ def _bring(context: Context, shell: Shell) -> None:
         restore(context.loop)
         top = context.loop.folder / name
         for source in filter(Path.is_file, (top, *top.rglob("*"))):
-            relative = source.relative_to(context.loop.folder)
+            relative = shell.folder / source.relative_to(context.loop.folder)
             # A link that a candidate has put on the way would lead the copy out of the tree.
             for folder in (tree / parent for parent in reversed(relative.parents[:-1])):
                 if folder.is_symlink() or not folder.is_dir():
@@ -100,7 +100,7 @@ class BenchmarkWorkspace:
         self.tidy(metric)
         for command, sources in filter(None, (each.recompile(left) for each in LANGUAGES)):
             names = b"".join(os.fsencode(name) + b"\n" for name in sources)
-            self.shell.run(command, timeout=_COMPILE_SECONDS, stdin=names)
+            self.shell.run(["/bin/sh", "-c", command], timeout=_COMPILE_SECONDS, stdin=names)
             self._keep(list(filter(Names(CACHES).match, leftovers(self.shell))))
             self._stamps = self._stamp()
 

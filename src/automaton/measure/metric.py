@@ -1,6 +1,7 @@
 """Taking one measurement."""
 
 import os
+import posixpath
 import re
 import sys
 from collections.abc import Callable
@@ -97,14 +98,16 @@ def run_once(
     workspace, report = shell.workspace, shell.workspace.folder / "meter"
     metered = HAS_METER and (metric.read == "cpu" or conditions is not None)
     files.remove(report)
-    if (name := result_file(metric)) and _is_within(workspace.tree, name):
-        files.remove(workspace.tree / name)
+    if (name := result_file(metric)) and _is_within(workspace.tree, _placed(shell, name)):
+        files.remove(workspace.tree / _placed(shell, name))
     result = shell.run(
         _counted(shell, metric.command) if metric.read == "instructions" else metric.command,
         timeout=metric.timeout_seconds,
         env=seeded(seed),
         outside=_meter(report, conditions or Conditions()) if metered else (),
         until=until,
+        # Their start would be part of a time that Automaton takes.
+        served=metric.read in ("output", "count"),
     )
     try:
         if result.timed_out or result.code not in metric.exit_codes:
@@ -117,6 +120,10 @@ def run_once(
     if logged:
         context.log.command("metric.log", metric.command, result)
     return run
+
+
+def _placed(shell: Shell, name: str) -> str:
+    return posixpath.join(shell.folder, name)
 
 
 def _is_within(tree: Path, name: str) -> bool:
@@ -149,7 +156,9 @@ def _value(context: Context, shell: Shell, metric: Metric, result: Result, run: 
         return run.wall
     if metric.read == "instructions":
         return _instructions(shell.workspace.exchange)
-    output = _written(shell, name) if (name := result_file(metric)) else result.stdout
+    output = (
+        _written(shell, _placed(shell, name)) if (name := result_file(metric)) else result.stdout
+    )
     if metric.read == "count":
         return _count(output, result)
     return _in_usual_unit(context, metric, _reading(output, result, metric))
@@ -203,7 +212,7 @@ def _counted(shell: Shell, command: str) -> list[str]:
     prefix = str(folder / "valgrind").replace("%", "%%")
     options = ["--tool=cachegrind", "--cache-sim=no", "--trace-children=yes", "--vgdb=no"]
     outputs = [f"--cachegrind-out-file={os.devnull}", f"--log-file={prefix}.%p"]
-    inner = ["/bin/sh", "-c", command]
+    inner = shell.arguments(command)
     return ["/bin/sh", "-c", 'exec valgrind "$@"', "sh", *options, *outputs, *inner]
 
 

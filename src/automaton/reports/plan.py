@@ -41,7 +41,16 @@ def plan_of(context: Context, commit: str, rehearsal: Rehearsal | None) -> Plan:
     sections: dict[str, list[str | None]] = {
         "Goal": [definition.goal],
         "Agent": [*_agent(definition), None if definition.agent.is_free else own_prompt],
+        "Directory": [definition.folder and f"{definition.folder}, where its commands run"],
         "Setup": [*definition.setup],
+        "Variables": [
+            f"{name}, with your value" if value is None else f"{name}={value}"
+            for name, value in definition.variables.items()
+        ],
+        "Services": [
+            each.command + (f"\nready when: {each.ready}" if each.ready else "")
+            for each in definition.services
+        ],
         "Copies": [*definition.copy, *(f"data: {name}" for name in definition.data)],
         "Gates": [
             *(gate.command for gate in definition.all_gates),
@@ -59,7 +68,10 @@ def plan_of(context: Context, commit: str, rehearsal: Rehearsal | None) -> Plan:
             f"every {duration(definition.schedule.interval_seconds)}"
             + (f", during {window}" if window else "")
         ],
-        "May change": [", ".join(definition.allow) or "everything that is not sealed"],
+        "May change": [
+            (", ".join(definition.allow) or "everything that is not sealed")
+            + (f", in {definition.folder}" if definition.folder else "")
+        ],
         "Metric loads": [*describe_stick(definition, context.repo, commit, seals.may_change)],
         "Sealed": _sealed(definition, seals),
         "May spend": [_spending(definition)],

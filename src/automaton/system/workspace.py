@@ -7,7 +7,7 @@ commands see inside it is a throwaway, which could hold anything and is never us
 import os
 import re
 import shutil
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -90,20 +90,35 @@ class Workspace:
 
     def _check_out_submodules(self) -> None:
         """Fill each submodule that the user has initialised, from their own copy of it."""
-        for entry in split_paths(self.git("ls-files", "-sz").stdout):
-            header, _, path = entry.partition("\t")
-            mode, commit, _ = header.split()
-            if mode != "160000" or not (self.repo.root / path / ".git").exists():
-                continue
-            module = self.repo.module(path)
+        for path, commit, nested in self._submodules():
+            module = nested.repo
             if not module.resolve(commit) and not module.project.resolve(commit):
                 raise AutomatonError(
                     f"The submodule {path} lacks commit {commit[:12]}.",
                     "Run `git submodule update --init --recursive` in the project.",
                 )
             module.take({"refs/heads/wanted": commit})
-            folder = self.folder / fingerprint(path, 12)
-            Workspace(module, folder, nested_at=self.tree / path)._check_out(commit, ())
+            nested._check_out(commit, ())
+
+    def _submodules(self) -> Iterator[tuple[str, str, "Workspace"]]:
+        for entry in split_paths(self.git("ls-files", "-sz").stdout):
+            header, _, path = entry.partition("\t")
+            mode, commit, _ = header.split()
+            if mode == "160000" and (self.repo.root / path / ".git").exists():
+                folder, module = self.folder / fingerprint(path, 12), self.repo.module(path)
+                yield path, commit, Workspace(module, folder, self.litter, self.tree / path)
+
+    def edited_in_submodules(self) -> list[str]:
+        """No snapshot holds these, as they belong to another repository."""
+        if not (self.tree / ".gitmodules").is_file():
+            return []
+        return [
+            f"{path}/{name}"
+            for path, _, nested in self._submodules()
+            if files.is_inside(self.tree, f"{path}/.") and nested.tree.is_dir()
+            if not nested.tree.is_symlink()
+            for name in (*nested.edited(), *nested.edited_in_submodules())
+        ]
 
     def _make_throwaway(self, head: str, excluded: Collection[str]) -> None:
         repo, throwaway = self.repo, self.tree / ".git"

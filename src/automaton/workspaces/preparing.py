@@ -1,6 +1,7 @@
 """Getting a workspace ready for commands: the checkout, the user's environment, `copy`, `setup`."""
 
 import os
+import posixpath
 import re
 import shutil
 from collections.abc import Sequence
@@ -24,6 +25,7 @@ from automaton.system.text import fingerprint
 from automaton.system.workspace import Workspace
 from automaton.workspaces.context import Context, writable_folders
 from automaton.workspaces.shell import Shell
+from automaton.workspaces.variables import passed_on, written_out
 
 # The two are measured against each other, so their paths are of equal length.
 BASELINE_SLOT = "judge-a"
@@ -62,10 +64,16 @@ def prepare(context: Context, slot: str, commit: str, head: str | None = None) -
         # A tick is long, and meanwhile the user may have made a `.env` or a link to a key store.
         hidden=sorted({*(path.resolve() for path in context.hidden), *private_places(project)}),
         lent=lent,
+        folder=settings.folder,
+        env=written_out(settings),
+        services=settings.services,
         furnished=[*lent, *trained_on, *copy_ignored(settings.copy, workspace, lent)],
     )
+    trusted = replace(shell, env={**shell.env, **passed_on(context.loop, settings)})
     if settings.setup and not (record and _restore(workspace, record)):
-        record = _run_setup(context, shell, commit, head)
+        record = _run_setup(context, trusted, commit, head)
+    # An agent has the network, so it gets no value of the user's unless `agent.env` names it.
+    shell = shell if slot.startswith(agent_slot("")) else trusted
     return replace(shell, furnished=[*shell.furnished, *(record.made if record else ())])
 
 
@@ -74,7 +82,7 @@ def _lend(context: Context, workspace: Workspace, slot: str) -> list[str]:
     if context.sandbox.name == "none" and slot not in (BASELINE_SLOT, CANDIDATE_SLOT):
         return []
     lent = []
-    for name in installed(context.repo.root, context.definition.setup):
+    for name in installed(context.repo.root, context.definition.setup, context.definition.folder):
         place = workspace.tree / name
         if os.path.lexists(place) or not place.parent.is_dir():
             continue
@@ -107,7 +115,8 @@ def rebuild_for_each_commit(loop: Loop, digest: str, wanted: bool = True) -> Non
 def _inputs(context: Context, commit: str) -> str:
     commands = "\n".join(context.definition.setup)
     everything = context.loop.store.cached(_SETUP_BUILDS, context.digest)
-    named = {word.removeprefix("./") for word in re.findall(r"[\w./-]+", commands)}
+    folder, words = context.definition.folder, re.findall(r"[\w./-]+", commands)
+    named = {posixpath.normpath(folder + word) for word in words}
     entries = [
         entry
         for entry in split_paths(context.repo.git("ls-tree", "-rz", commit).stdout)
@@ -115,6 +124,7 @@ def _inputs(context: Context, commit: str) -> str:
         if everything or path in named or _MANIFESTS.match(path)
     ]
     facts = [commands, context.sandbox.name, *context.definition.copy, *entries]
+    facts += [folder] * bool(folder) + [f"{n}={v}" for n, v in context.definition.variables.items()]
     return fingerprint("\0".join(facts), 64)
 
 

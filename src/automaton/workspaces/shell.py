@@ -1,5 +1,6 @@
 """Running a command in a workspace, confined, with a short list of variables and never all ours."""
 
+import json
 import os
 import re
 import site
@@ -8,9 +9,12 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import msgspec
+
 from automaton.languages import LANGUAGES, words
 from automaton.languages.protocol import Place
 from automaton.languages.python import virtual_environment
+from automaton.loops.definition import Service
 from automaton.system import process
 from automaton.system.git.project import Project
 from automaton.system.process import Result
@@ -21,6 +25,7 @@ from automaton.system.survivors import MARKER
 from automaton.system.workspace import Workspace
 
 _OWN_CODE = (Path(sys.prefix).resolve(), Path(__file__).resolve().parents[1])
+_SERVING = Path(__file__).with_name("serving.py")
 
 
 @dataclass(frozen=True)
@@ -40,6 +45,11 @@ class Shell:
     lent: Sequence[str] = ()
     furnished: Sequence[str] = ()
     extra: Mapping[str, str] = field(default_factory=dict)
+    folder: str = ""
+    """The loop's `directory`, as a prefix of paths."""
+    env: Mapping[str, str] = field(default_factory=dict)
+    """The loop's own variables, to which the languages add."""
+    services: Sequence[Service] = ()
 
     @property
     def root(self) -> Path:
@@ -61,15 +71,17 @@ class Shell:
         on_line: Callable[[str], None] | None = None,
         on_error_line: Callable[[str], None] | None = None,
         until: Callable[[], bool] | None = None,
+        served: bool = False,
     ) -> Result:
-        """Run a shell string, or an argument list, at the root of the tree.
+        """Run a shell string in the loop's directory, or an argument list at the root of the tree.
 
+        With `served`, the loop's services run beside it.
         `readable`, `writable` and `hidden` are further paths for this command alone. The deepest
         rule holds, so a login can be opened inside a key store and its history closed again.
         `outside` is a program of Automaton's own that starts the sandbox, such as a meter.
         """
         network = self.network if network is None else network
-        argv = ["/bin/sh", "-c", command] if isinstance(command, str) else command
+        argv = self.arguments(command, served)
         variables = {**self.variables(network), **self.extra, **(env or {})}
         named = "\n".join([*argv, *variables.values(), *map(str, _OWN_CODE)])
         policy = self._policy(network, named, readable, writable, hidden)
@@ -86,12 +98,27 @@ class Shell:
             contained=self.sandbox.contains,
         )
 
+    def arguments(self, command: str | Sequence[str], served: bool = False) -> list[str]:
+        if not isinstance(command, str):
+            return list(command)
+        argv = ["/bin/sh", "-c", command]
+        if served and self.services:
+            services = json.dumps([msgspec.structs.asdict(each) for each in self.services])
+            argv = [sys.executable, "-I", "-S", str(_SERVING), services, *argv]
+        if self.folder:
+            return ["/bin/sh", "-c", 'cd "./$0" && exec "$@"', self.folder, *argv]
+        return argv
+
     def variables(self, network: bool = False) -> dict[str, str]:
         workspace = self.workspace
         variables = confined_variables(self.sandbox, workspace.home, workspace.temporary, network)
-        place = Place(workspace.repo.root, workspace.tree, self.root, self.lent)
-        for language in LANGUAGES:
-            language.activate(place, variables)
+        variables, project = {**variables, **self.env}, workspace.repo.root
+        # The directory's own environment comes last, and so stands first on each path.
+        for folder in dict.fromkeys(("", self.folder)):
+            lent = [name.removeprefix(folder) for name in self.lent if name.startswith(folder)]
+            place = Place(project / folder, workspace.tree / folder, self.root / folder, lent)
+            for language in LANGUAGES:
+                language.activate(place, variables)
         # Automaton's own tools come last, for projects that have no pytest or ruff of their own.
         search_path = os.pathsep.join([variables["PATH"], str(Path(sys.executable).parent)])
         return variables | {"PATH": search_path, MARKER: self.scope.token}

@@ -167,7 +167,7 @@ class Session:
         shell = self.call.shell
         if not shell.sandbox.contains:
             return command
-        argv = ["/bin/sh", "-c", command] if isinstance(command, str) else command
+        argv = shell.arguments(command)
         return ["/bin/sh", "-c", _CENSUS, "agent", str(shell.workspace.exchange / _LEFT), *argv]
 
     def _in_turn(self, listener: Listener) -> Listener:

@@ -1,22 +1,17 @@
-"""The variables that an agent is given, which a scheduler's environment does not have.
-
-Their values wait for scheduled ticks in the store, which only the user can read and the sandbox
-hides, so no stub or unit holds a key.
-"""
-
-import os
+"""The variables that an agent is given, and keeping all named values for scheduled ticks."""
 
 from automaton.agents import clis, of_every_cli
 from automaton.loops.definition import Definition
 from automaton.store.local import VARIABLES, Variables
 from automaton.store.loop import Loop
+from automaton.workspaces.variables import passed_on, users_values
 
 
 def agent_variables(loop: Loop, definition: Definition) -> dict[str, str]:
     """The values of `agent.env`: this process's own, else those kept for scheduled ticks."""
     named = definition.agent.env
     gateways = {key: address for cli in clis().values() for key, address in cli.addresses.items()}
-    return _values(loop, [*named, *(gateways[name] for name in named if name in gateways)])
+    return users_values(loop, [*named, *(gateways[name] for name in named if name in gateways)])
 
 
 def place_names() -> list[str]:
@@ -25,7 +20,7 @@ def place_names() -> list[str]:
 
 
 def place_variables(loop: Loop) -> dict[str, str]:
-    return _values(loop, place_names())
+    return users_values(loop, place_names())
 
 
 def unset_variables(loop: Loop, definition: Definition) -> list[str]:
@@ -36,15 +31,12 @@ def unset_variables(loop: Loop, definition: Definition) -> list[str]:
 def keep_variables(loop: Loop, definition: Definition) -> list[str]:
     """Keep today's values for scheduled ticks, and drop those no longer named. Returns warnings."""
     values = agent_variables(loop, definition) | place_variables(loop)
+    values |= passed_on(loop, definition)
+    unset = [("agent.env", name) for name in unset_variables(loop, definition)]
+    unset += [("env", n) for n, v in definition.variables.items() if v is None and n not in values]
     loop.store.write(VARIABLES, Variables(values))
     return [
-        f"agent.env names {name}, which is not set here, so scheduled ticks go without it. "
+        f"{key} names {name}, which is not set here, so scheduled ticks go without it. "
         f"Set it, then run {loop.command('install-schedule')}."
-        for name in unset_variables(loop, definition)
+        for key, name in unset
     ]
-
-
-def _values(loop: Loop, names: list[str]) -> dict[str, str]:
-    kept = loop.store.read(VARIABLES).values if names else {}
-    known = kept | dict(os.environ)
-    return {name: known[name] for name in names if name in known}

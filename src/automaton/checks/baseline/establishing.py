@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from automaton.checks.baseline.advice import remedy_for
 from automaton.checks.baseline.isolation_check import check_isolation
 from automaton.checks.baseline.surveying import known_survey, stamp, steady_survey
 from automaton.checks.behaviour.replay import obstacles
@@ -133,7 +134,7 @@ def known_baseline(context: Context, commit: str) -> Baseline | None:
 
 
 def _fails(repo: PrivateRepo, failure: str) -> Failure:
-    remedy = "Mend that on the base branch, or change the loop's commands, `setup` or `copy`."
+    remedy = remedy_for(failure)
     if (repo.root / ".gitmodules").exists():
         remedy += " If it needs a submodule, run `git submodule update --init --recursive`."
     return Failure("baseline", f"The project fails before any change. {failure}\n{remedy}")

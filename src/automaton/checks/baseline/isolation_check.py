@@ -42,7 +42,10 @@ _WARNINGS = Cache("isolation", list[str])
 
 def check_isolation(context: Context, baseline: Baseline, seals: Seals) -> list[str]:
     """Warnings about commands that ignore the source. One that runs the checkout is a failure."""
-    store, packages = context.loop.store, packages_stamp(context.repo.root)
+    store, packages = (
+        context.loop.store,
+        packages_stamp(context.repo.root, context.definition.folder),
+    )
     if (known := store.cached(_WARNINGS, context.circumstances, packages)) is not None:
         return known
     context.log.say("Breaking the source in a scratch workspace, to see that the commands notice")

@@ -23,7 +23,8 @@ _SURVEYS = Cache("gates", GateReport, kept=8)
 
 def stamp(context: Context) -> str:
     """What a result depends on beside the commit: the definition and the installed packages."""
-    return f"{context.circumstances} {sys.prefix!a} {packages_stamp(context.repo.root)}"
+    packages = packages_stamp(context.repo.root, context.definition.folder)
+    return f"{context.circumstances} {sys.prefix!a} {packages}"
 
 
 def known_survey(context: Context, commit: str) -> GateReport | None:

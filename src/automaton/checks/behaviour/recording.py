@@ -1,5 +1,6 @@
 """Running the tests and the benchmark with a probe: what they reach, and how they call."""
 
+import posixpath
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -42,13 +43,16 @@ _RECORDINGS = Cache("recording", Recording, kept=2)
 
 def sources(context: Context, replayer: Replayer, commit: str) -> list[str]:
     """The benchmark's own script is a caller, like a test."""
-    named = set(re.findall(r"[\w./-]+", context.definition.metric.command or ""))
+    named = {
+        posixpath.normpath(context.definition.folder + word)
+        for word in re.findall(r"[\w./-]+", context.definition.metric.command or "")
+    }
     is_timed = is_benchmark(context.definition)
     return [
         path
         for path in context.repo.files(commit)
         if path.endswith(replayer.suffixes) and is_source(path) and not _NO_CODE.match(path)
-        if not (is_timed and named & {path, f"./{path}"})
+        if not (is_timed and path in named)
     ]
 
 
@@ -107,7 +111,7 @@ def _listen(
     for command, seconds in commands:
         variables = {**shell.variables(shell.network), **shell.extra, **seeded(1)}
         watched = replayer.recorded(command, folder, variables)
-        result = shell.run(watched, timeout=seconds, env=variables)
+        result = shell.run(watched, timeout=seconds, env=variables, served=True)
         context.log.command("recording.log", command, result)
     return folder
 

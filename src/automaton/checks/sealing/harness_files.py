@@ -18,7 +18,7 @@ _PLUGINS = re.compile(r"pytest_plugins\s*=\s*([\[(][^\])]*|.*)|[\s\"']-p[\s\"',]
 _PYTEST_FILES = ("conftest.py", "pyproject.toml", "pytest.ini", "setup.cfg", "tox.ini")
 
 
-def scripts_at(repo: Repo, commit: str) -> Scripts:
+def scripts_at(repo: Repo, commit: str, folder: str = "") -> Scripts:
     tracked = Listing(repo, commit)
 
     @cache
@@ -26,7 +26,9 @@ def scripts_at(repo: Repo, commit: str) -> Scripts:
         content = repo.read(commit, path) if path in tracked else None
         return (content or b"").decode("utf-8-sig", errors="replace")
 
-    return Scripts(tracked, read)
+    run = Scripts(tracked, read, folder.rstrip("/"))
+    run.import_roots |= {run.folder, f"{folder}src"}
+    return run
 
 
 def follow_all(run: Scripts, gates: list[str], others: list[str]) -> list[str]:
@@ -39,7 +41,7 @@ def follow_all(run: Scripts, gates: list[str], others: list[str]) -> list[str]:
         run.follow(command)
     run.found |= compiled_harness(run, of_gates=False)
     for name in (*_PYTEST_FILES, "tests/conftest.py"):
-        named = " ".join(map("".join, _PLUGINS.findall(run.read(name))))
+        named = " ".join(map("".join, _PLUGINS.findall(run.read(posixpath.join(run.folder, name)))))
         for plugin in re.findall(r"[\w.]+", named):
             run.module(plugin)
     return with_helpers(run)

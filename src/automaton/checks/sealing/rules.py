@@ -60,6 +60,18 @@ def _matching(patterns: Sequence[str]) -> Match:
     return lambda path: spec.check_file(path).include
 
 
+def _scope(definition: Definition) -> Callable[[str], bool]:
+    """Outside the loop's directory, only a pattern that names a folder allows anything."""
+    allowed, folder = _matching(definition.allow), definition.folder
+    named = _matching([each for each in definition.allow if "/" in each] if folder else [])
+
+    def is_in_scope(path: str) -> bool:
+        is_allowed = not definition.allow or allowed(path)
+        return bool(is_allowed and (path.startswith(folder) or named(path)))
+
+    return is_in_scope
+
+
 @dataclass(frozen=True)
 class Seals:
     scripts: list[str]
@@ -71,7 +83,7 @@ class Seals:
     _repo: Repo
     _baseline: str
     _run: Scripts
-    _allowed: Match | None
+    _allowed: Callable[[str], bool]
     _own: Match
     _gates: list[str]
     _compiled_tests: set[str]
@@ -80,11 +92,12 @@ class Seals:
     @classmethod
     def of(cls, definition: Definition, repo: PrivateRepo, baseline: str, *more: str) -> "Seals":
         """The seals on `baseline`. `more` are other judging commands, such as a task's check."""
-        run = scripts_at(repo, baseline)
+        run = scripts_at(repo, baseline, definition.folder)
         watch = filter(None, [definition.watch.command])
         gates = [gate.command for gate in definition.all_gates]
         measuring = definition.judging_commands[len(gates) :]
-        scripts = follow_all(run, gates, [*measuring, *definition.setup, *watch, *more])
+        services = [c for each in definition.services for c in (each.command, each.ready) if c]
+        scripts = follow_all(run, gates, [*measuring, *definition.setup, *services, *watch, *more])
         users = Scripts(run.tracked, run.read, anticipating=True)
         programs = users_programs(repo.project, users)
         run.import_roots |= users.import_roots
@@ -95,7 +108,7 @@ class Seals:
             repo,
             baseline,
             run,
-            _matching(definition.allow) if definition.allow else None,
+            _scope(definition),
             _matching(definition.sealed),
             gates,
             compiled_harness(run, of_gates=True),
@@ -128,7 +141,7 @@ class Seals:
         return self.kind(path, exists) != "free"
 
     def in_scope(self, path: str) -> bool:
-        return self._allowed is None or bool(self._allowed(path))
+        return self._allowed(path)
 
     def may_change(self, path: str) -> bool:
         """Whether a file of the baseline may be edited at will."""
@@ -182,7 +195,8 @@ class Seals:
             detail = "It adds what would be loaded in place of a script, a runner or a library"
             return "sealed", f"{detail}: {listing(shadows)}."
         if outside := [change.path for change in changes if not self.in_scope(change.path)]:
-            return "out-of-scope", f"It changes what `allow` omits: {listing(outside)}."
+            keys = "`directory` and `allow` omit" if self._run.folder else "`allow` omits"
+            return "out-of-scope", f"It changes what {keys}: {listing(outside)}."
         told = self._tell([c for c in unlifted if c.status != "D" and is_source(c.path)])
         return ("sealed", told) if told else None
 

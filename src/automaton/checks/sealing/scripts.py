@@ -62,6 +62,8 @@ class Scripts:
 
     tracked: Collection[str]
     read: Callable[[str], str]
+    folder: str = ""
+    """Where commands start."""
     found: set[str] = field(default_factory=set)
     stand_ins: set[str] = field(default_factory=set)
     """Paths at which a new file would be run in place of one that was found."""
@@ -77,7 +79,7 @@ class Scripts:
     _seen: set[tuple[str, str, str]] = field(default_factory=set)
 
     def follow(self, command: str, place: _Place | None = None) -> None:
-        place = place or _Place()
+        place = place or _Place(self.folder)
         if place.depth > _DEEPEST or (key := (command, place.folder, place.here)) in self._seen:
             return
         self._seen.add(key)

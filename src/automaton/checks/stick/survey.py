@@ -25,7 +25,8 @@ class Survey:
         self._metric, self._repo, self._commit = metric, repo, commit
         self._own = GitIgnoreSpec.from_lines(definition.sealed)
         self._gates = [gate.command for gate in definition.all_gates]
-        self.modules = _modules_of([metric.command or ""], repo, commit)
+        self._folder = definition.folder
+        self.modules = _modules_of([metric.command or ""], repo, commit, definition.folder)
 
     @cached_property
     def scoring(self) -> Scoring:
@@ -48,7 +49,7 @@ class Survey:
         inputs = workloads(self.modules, self._repo, self._commit, timed)
         found = {*self.scoring.parts, *map(Symbol, inputs)}
         if self.modules.scripts:
-            gates = _modules_of(self._gates, self._repo, self._commit)
+            gates = _modules_of(self._gates, self._repo, self._commit, self._folder)
             found |= set(map(Symbol, gate_helpers(gates, self.modules, self._repo, self._commit)))
         outermost = (each for each in found if not each.name or Symbol(each.file) not in found)
         return sorted(each for each in outermost if not self.is_lifted(each.file))
@@ -76,8 +77,8 @@ class Survey:
         }
 
 
-def _modules_of(commands: list[str], repo: Repo, commit: str) -> Modules:
-    run = scripts_at(repo, commit)
+def _modules_of(commands: list[str], repo: Repo, commit: str, folder: str) -> Modules:
+    run = scripts_at(repo, commit, folder)
     for command in commands:
         run.follow(command)
     shells = [run.read(script) for script in sorted(run.found) if script.endswith(".sh")]

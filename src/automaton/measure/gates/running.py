@@ -138,7 +138,9 @@ def family(name: str) -> str:
 def _run(log: Log, shell: Shell, gate: Gate, number: int, first: bool = False) -> _Seen:
     log.running("Running the gate", gate.command)
     witness = Witness.post(shell, gate, first)
-    result = shell.run(gate.command, timeout=gate.timeout_seconds, env=witness.variables)
+    result = shell.run(
+        gate.command, timeout=gate.timeout_seconds, env=witness.variables, served=True
+    )
     log.command("gates.log", gate.command, result)
     changed, untracked = shell.workspace.departures()
     try:

@@ -111,7 +111,11 @@ def _declared(shell: Shell, gate: Gate) -> list[str]:
     tree = shell.workspace.tree
     if not gate.junit or Path(gate.junit).is_absolute():
         return []
-    names = (path.relative_to(tree).as_posix() for path in tree.glob(gate.junit) if path.is_file())
+    names = (
+        path.relative_to(tree).as_posix()
+        for path in (tree / shell.folder).glob(gate.junit)
+        if path.is_file()
+    )
     return sorted(name for name in names if files.is_inside(tree, name))
 
 
