@@ -10,7 +10,7 @@ from automaton.cli.output import has_terminal
 from automaton.cli.working import at_work
 from automaton.errors import AutomatonError
 from automaton.iteration.drafting import Draft, draft_judge, keep_behaviour
-from automaton.languages import find_test_command
+from automaton.languages import find_build_commands, find_test_command
 from automaton.loops.agent_names import CODING_AGENTS
 from automaton.loops.lifecycle import configure_loop
 from automaton.loops.loop_json import load_definition, read_raw
@@ -47,6 +47,8 @@ def _worked_out(loop: Loop) -> list[str]:
         command := find_test_command(source_of(repo, commit, given)) or _ask_gate()
     ):
         found["gates"] = [command]
+    if "setup" not in given and (builds := find_build_commands(source_of(repo, commit, given))):
+        found["setup"] = builds
     if "copy" not in given and (patterns := files_to_copy(repo, commit)):
         found["copy"] = patterns
     return [f"{key}={json.dumps(value)}" for key, value in found.items()]

@@ -51,6 +51,10 @@ def find_test_command(source: Source) -> str | None:
     return min(ranked, default=(0, None))[1]
 
 
+def find_build_commands(source: Source) -> list[str]:
+    return list(filter(None, (language.build_command(source) for language in LANGUAGES)))
+
+
 def run_to_the_end(command: str) -> str:
     """A test command that goes on after a failure, and names each test."""
     for language in LANGUAGES:
@@ -64,6 +68,11 @@ def installed(project: Path, setup: Iterable[str] = (), folder: str = "") -> lis
     tops, commands = {project, project / folder}, "\n".join(setup)
     found = (path for top in tops for each in LANGUAGES for path in each.installed(top, commands))
     return sorted({path.relative_to(project).as_posix() for path in found})
+
+
+def installed_elsewhere(project: Path, setup: Iterable[str]) -> dict[str, Path]:
+    found = {each.name: each.installed_elsewhere(project, "\n".join(setup)) for each in LANGUAGES}
+    return {name: folder for name, folder in found.items() if folder}
 
 
 def packages_stamp(project: Path, folder: str = "") -> list[int]:

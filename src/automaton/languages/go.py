@@ -1,6 +1,7 @@
 """Go."""
 
 import re
+from collections.abc import Container
 from itertools import pairwise
 
 from automaton.languages.protocol import (
@@ -40,7 +41,7 @@ class Go(Language):
     def test_command(self, source: Source) -> tuple[int, str] | None:
         return (3, "go test ./...") if "go.mod" in source.files else None
 
-    def read_tests(self, output: str, has_report: bool) -> list[Case]:
+    def read_tests(self, output: str, named: Container[str]) -> list[Case]:
         tests = named_cases(r"(?m)^\s*--- (?P<word>PASS|FAIL|SKIP): (?P<name>\S+)", output)
         return tests + named_cases(r"(?m)^(?P<word>ok|FAIL) *\t(?P<name>\S+)\t", output)
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Container
 from contextlib import suppress
 from pathlib import Path
 
@@ -98,7 +99,7 @@ class Node(Language):
     def trace_loading(self, variables: dict[str, str]) -> None:
         _preload(variables, PROBES / "tracer" / "tracer.cjs")
 
-    def read_tests(self, output: str, has_report: bool) -> list[Case]:
+    def read_tests(self, output: str, named: Container[str]) -> list[Case]:
         cases = []
         if re.search(r"(?m)^\u2139 tests \d+$", output):
             for mark, name, note in _NODE_LINE.findall(output.partition("✖ failing tests:")[0]):

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Container, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
 
@@ -73,6 +73,8 @@ class Place(NamedTuple):
     """The path at which it sees `tree`. Where a sandbox has mounts, that is `project`."""
     lent: Sequence[str]
     """The project's environment folders that are in the tree."""
+    elsewhere: Mapping[str, Path] = {}
+    """Those that a manager keeps outside the project, by the language's name."""
 
 
 class Loaded(Protocol):
@@ -174,6 +176,18 @@ class Language(Protocol):
         """How the tests are run, after a rank. Where languages mix, the lowest rank is chosen."""
         return None
 
+    def build_command(self, source: Source) -> str | None:
+        """What `setup` has to build before the tests can run."""
+        return None
+
+    def build_inputs(self, setup: str) -> tuple[str, ...]:
+        """The suffixes of the files that the commands `setup` are known to compile."""
+        return ()
+
+    def installed_elsewhere(self, project: Path, setup: str) -> Path | None:
+        """Like `installed`, for an environment outside the project."""
+        return None
+
     def installed(self, project: Path, setup: str) -> list[Path]:
         """The project's environment folders, unless the commands `setup` make their own."""
         return []
@@ -194,8 +208,8 @@ class Language(Protocol):
         """Have an interpreter report each file that it loads from the user's checkout."""
         return
 
-    def read_tests(self, output: str, has_report: bool) -> list[Case]:
-        """The tests that a command's output names. `has_report`: others have been read already."""
+    def read_tests(self, output: str, named: Container[str]) -> list[Case]:
+        """The tests in a command's output. The runners in `named` have been read already."""
         return []
 
     def inline_tests(self, grammar: Grammar, content: bytes) -> list[InlineTest]:

@@ -4,10 +4,9 @@ import os
 import posixpath
 import re
 import shlex
-import shutil
 import sys
-from collections.abc import Iterator
-from pathlib import Path, PurePosixPath
+from collections.abc import Container, Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
@@ -29,7 +28,21 @@ from automaton.languages.protocol import (
     put_first,
     totals_in,
 )
-from automaton.system import process
+from automaton.languages.python_commands import (
+    EXTENSION_SOURCES,
+    PYTEST_SETTINGS,
+    PYTHON_TEST,
+    build_command,
+    runner_command,
+)
+from automaton.languages.python_environments import (
+    environment_elsewhere,
+    environment_of,
+    is_conda,
+    programs_of,
+    site_packages,
+    virtual_environment,
+)
 
 if TYPE_CHECKING:
     from automaton.languages.replay import Replayer
@@ -39,15 +52,11 @@ _PYTHON_FRAME = re.compile(r'  File "(?P<file>[^"]+)", line (?P<line>\d+)(?:, in
 _PYTHON_ERROR = re.compile(r"(?P<type>[A-Za-z_][\w.<>]*)(?::\s*(?P<message>.*))?")
 _MAKES_VENV = re.compile(r"\b(venv|virtualenv|uv sync|(poetry|pdm|pipenv) (install|sync))\b")
 _EDITABLE = re.compile(r'"editable":\s*true')
-_VENV_NAMES = (".venv", "venv", "env", ".env")
-_PYTHON_TEST = re.compile(r"(.*/)?(test_[^/]*|[^/]*_test|tests?)\.py")
-_SRC_MODULE = re.compile(r"src/([^/]+/)?[^/]+\.py")
 _RUNNERS = """
     pytest _pytest py pluggy iniconfig packaging pygments exceptiongroup tomli xdist coverage
     pytest_cov pytest_benchmark hypothesis pyperf ruff mypy flake8 pylint black tox nox pip
     setuptools sitecustomize usercustomize automaton_witness
 """.split()
-_PYTEST_SETTINGS = ("pyproject.toml", "pytest.ini", "setup.cfg", "tox.ini")
 _HOOKS = """
     autouse pytestmark pytest_plugins pytest_generate_tests load_tests __test__ setUp setUpClass
     setUpModule setup_method setup_class setup_function setup_module setattr exit _exit skipTest
@@ -109,11 +118,20 @@ class Python(Language):
     libraries: str = r"(site|dist)-packages|[/\\][Ll]ib[/\\]python|^<"
 
     def test_command(self, source: Source) -> tuple[int, str] | None:
-        if not any(map(_PYTHON_TEST.fullmatch, source.files)):
+        if not any(map(PYTHON_TEST.fullmatch, source.files)):
             return None
         # A Python package may have a package.json for its docs, or a Cargo.toml for an extension.
         is_package = any(name in source.files for name in self.packages.split())
-        return (0 if is_package else 4), pytest_command(source)
+        return (0 if is_package else 4), runner_command(source)
+
+    def build_command(self, source: Source) -> str | None:
+        return build_command(source)
+
+    def build_inputs(self, setup: str) -> tuple[str, ...]:
+        return EXTENSION_SOURCES if "build_ext" in setup else ()
+
+    def installed_elsewhere(self, project: Path, setup: str) -> Path | None:
+        return None if _MAKES_VENV.search(setup) else environment_elsewhere(project)
 
     def installed(self, project: Path, setup: str) -> list[Path]:
         return [] if _MAKES_VENV.search(setup) else [*filter(None, [virtual_environment(project)])]
@@ -130,10 +148,12 @@ class Python(Language):
             variables["PATH"] = os.pathsep.join(f for f in folders if Path(f).parent != venv)
         if not venv or venv.name not in place.lent:
             venv = virtual_environment(place.tree)
-        if venv:
-            variables["VIRTUAL_ENV"] = str(place.root / venv.name)
-            programs = "Scripts" if sys.platform == "win32" else "bin"
-            put_first(variables, "PATH", [place.root / venv.name / programs])
+        if used := place.root / venv.name if venv else place.elsewhere.get(self.name):
+            variables["CONDA_PREFIX" if is_conda(used) else "VIRTUAL_ENV"] = str(used)
+            put_first(variables, "PATH", programs_of(used))
+        if used and (not venv or venv.name in place.lent):
+            # `uv run` would first try to write to the user's environment.
+            variables |= {"UV_NO_SYNC": "1", "UV_PROJECT_ENVIRONMENT": str(used)}
         if place.root != place.project and (place.lent or not venv):
             # Ahead of the editable install, which points at the user's checkout.
             put_first(
@@ -153,10 +173,10 @@ class Python(Language):
     def trace_loading(self, variables: dict[str, str]) -> None:
         put_first(variables, "PYTHONPATH", [PROBES / "tracer"])
 
-    def read_tests(self, output: str, has_report: bool) -> list[Case]:
+    def read_tests(self, output: str, named: Container[str]) -> list[Case]:
         summary = r"(?m)^[= ]*((?:\d+ \w+,? )+)in [\d.]+s\b"
-        cases = [] if has_report else counted_cases("pytest", totals_in(summary, output))
-        for ran, notes in _UNITTEST.findall(output):
+        cases = [] if "pytest" in named else counted_cases("pytest", totals_in(summary, output))
+        for ran, notes in [] if "unittest" in named else _UNITTEST.findall(output):
             skipped = sum(map(int, re.findall(r"(?:skipped|expected failures)=(\d{1,9})", notes)))
             failed = sum(
                 map(int, re.findall(r"(?<!expected )(?:failures|errors)=(\d{1,9})", notes))
@@ -176,7 +196,7 @@ class Python(Language):
     def doctests_of(self, document: str, commands: str, source: Source) -> ReadExamples | None:
         from automaton.languages.syntax.python_doctests import examples_in
 
-        settings = (source.read(name) or b"" for name in _PYTEST_SETTINGS)
+        settings = (source.read(name) or b"" for name in PYTEST_SETTINGS)
         said = commands + b"\n".join(settings).decode(errors="replace")
         is_run = "doctest-glob" in said or ("doctest" in said and document in commands)
         return examples_in if is_run else None
@@ -241,44 +261,8 @@ def _import_roots(project: Path, loaded: Loaded) -> set[str]:
     return loaded.import_roots | loose | {path.as_posix() for path in editable_folders(project)}
 
 
-def pytest_command(source: Source) -> str:
-    """Tests of a `src` layout need the package installed, or else its folder on the path."""
-    files = source.files
-    in_src = "src/__init__.py" not in files and any(map(_SRC_MODULE.fullmatch, files))
-    bare = in_src and not virtual_environment(source.project)
-    prefix = 'PYTHONPATH="src${PYTHONPATH:+:$PYTHONPATH}" ' if bare else ""
-    tests = list(filter(_PYTHON_TEST.fullmatch, files))
-    # pytest does not find a file called tests.py by itself.
-    named = [] if any("_" in PurePosixPath(name).name for name in tests) else tests
-    return prefix + " ".join([_pytest(source.project), "-q", *map(shlex.quote, named)])
-
-
-def _pytest(project: Path) -> str:
-    """The project's own pytest, else that of the user's Python, else the one Automaton brings.
-
-    `python -m` puts the project's root on the import path, which a flat layout relies on.
-    """
-    if virtual_environment(project):
-        return "python -m pytest"
-    python = shutil.which("python3")
-    if (
-        python
-        and process.run([python, "-c", "import pytest"], timeout=60, cwd=Path(project.anchor)).ok
-    ):
-        return "python3 -m pytest"
-    return '"$AUTOMATON_PYTHON" -m pytest'
-
-
-def virtual_environment(root: Path) -> Path | None:
-    return next(
-        (root / name for name in _VENV_NAMES if (root / name / "pyvenv.cfg").is_file()), None
-    )
-
-
 def _site_packages(project: Path) -> list[Path]:
-    """Those of the project's virtual environment, or else of the one that is active."""
-    venv = virtual_environment(project) or Path(os.environ.get("VIRTUAL_ENV", os.devnull))
-    return [*venv.glob("lib/*/site-packages"), *venv.glob("Lib/site-packages")]
+    return site_packages(environment_of(project))
 
 
 def _texts(project: Path, pattern: str) -> Iterator[str]:
@@ -293,7 +277,7 @@ def editable_folders(project: Path) -> Iterator[Path]:
         # Setuptools maps each package of a flat layout to its folder.
         mapping = "".join(re.findall(r"(?m)^MAPPING\b.*", finder))
         folders += [Path(package).parent for package in re.findall(r"': '([^']+)'", mapping)]
-    venv = virtual_environment(project) or Path(os.devnull)
+    venv = environment_of(project) or Path(os.devnull)
     for folder in dict.fromkeys(folders):
         if folder.is_relative_to(project) and not folder.is_relative_to(venv):
             yield folder.relative_to(project)

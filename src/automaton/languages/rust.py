@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from collections.abc import Container
 from itertools import pairwise
 
 from automaton.languages.protocol import (
@@ -46,7 +47,7 @@ class Rust(Language):
     def test_command(self, source: Source) -> tuple[int, str] | None:
         return (2, "cargo test --offline") if "Cargo.toml" in source.files else None
 
-    def read_tests(self, output: str, has_report: bool) -> list[Case]:
+    def read_tests(self, output: str, named: Container[str]) -> list[Case]:
         return named_cases(
             r"(?m)^test (?P<name>\S+).* \.\.\. (?P<word>ok|FAILED|ignored)\b", output
         )

@@ -15,9 +15,15 @@ from msgspec.structs import replace
 
 from automaton import paths
 from automaton.errors import AutomatonError
-from automaton.languages import CACHES, SOURCE_SUFFIXES, find_test_command, run_to_the_end
+from automaton.languages import (
+    CACHES,
+    SOURCE_SUFFIXES,
+    find_build_commands,
+    find_test_command,
+    run_to_the_end,
+)
 from automaton.languages.protocol import Source
-from automaton.languages.python import pytest_command
+from automaton.languages.python_commands import EXTENSIONS, pytest_command
 from automaton.languages.ruff_settings import SELECTION, ruff_settings
 from automaton.loops import schema
 from automaton.loops.definition import Definition
@@ -89,6 +95,8 @@ def tailor(raw: Raw, repo: Project, commit: str) -> Raw:
     fitted, source = dict(raw), source_of(repo, commit, raw)
     if "gates" not in raw and (command := find_test_command(source)):
         fitted["gates"] = [command]
+    if "setup" not in raw and (builds := find_build_commands(source)):
+        fitted["setup"] = builds
     if "copy" not in raw and (patterns := files_to_copy(repo, commit)):
         fitted["copy"] = patterns
     if raw.get("agent", {}).get("name") == "ruff":
@@ -187,11 +195,12 @@ def files_to_copy(project: Project, commit: str) -> list[str]:
     sources = {path.parent for path in paths if path.suffix in SOURCE_SUFFIXES} - {PurePosixPath()}
     options = ("-z", "--others", "--ignored", "--exclude-standard", "--directory")
     groups: dict[str, list[str]] = {}
+    built = EXTENSIONS if find_build_commands(source_of(project, commit)) else ()
     for name in split_paths(project.git("ls-files", *options).stdout):
         path = PurePosixPath(name)
         folder = next((parent for parent in path.parents if parent in sources), None)
         worthless = _NOT_WORTH_COPYING.search(name) or Names(CACHES).match(name)
-        if folder and not worthless and not name.endswith("/"):
+        if folder and not worthless and not name.endswith(("/", *built)):
             pattern = f"{literal_pattern(str(folder))}/**/*{path.suffix}"
             groups.setdefault(pattern, []).append(literal_pattern(name))
     return [

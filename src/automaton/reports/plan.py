@@ -7,6 +7,7 @@ from automaton.checks.behaviour.challenge.kept import has_challenger
 from automaton.checks.sealing.rules import DEFAULT_SEALS, Seals
 from automaton.checks.stick.survey import describe_stick
 from automaton.languages import words
+from automaton.languages.python_commands import describe_python
 from automaton.loops.agent_names import CODING_AGENTS
 from automaton.loops.definition import Definition
 from automaton.loops.templates import cautions, files_to_copy
@@ -57,6 +58,7 @@ def plan_of(context: Context, commit: str, rehearsal: Rehearsal | None) -> Plan:
             f"now {describe_tests(found.tests)}" if found.tests else None,
             *describe_doubts(found.doubtful_tests),
         ],
+        "Python": [_python(loop, definition)],
         "Metric": [
             metric.command,
             metric.command and f"{metric.direction} is better{now}",
@@ -119,6 +121,12 @@ def _agent(definition: Definition) -> list[str | None]:
         "research, plans and a critic come first" if definition.strategy == "planned" else None,
         "may run on into paid overage" if agent.overage else None,
     ]
+
+
+def _python(loop: Loop, definition: Definition) -> str | None:
+    return describe_python(
+        loop.project / definition.folder, [gate.command for gate in definition.all_gates]
+    )
 
 
 def _behaviour(definition: Definition, found: Rehearsal) -> list[str | None]:

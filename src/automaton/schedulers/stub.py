@@ -8,6 +8,7 @@ from pathlib import Path
 
 from automaton import paths
 from automaton.agents.calls.variables import place_names
+from automaton.languages.python_environments import MOVED_BY
 from automaton.schedulers.control import PROBE, render_unit
 from automaton.store.idle import FOLDER_VARIABLE
 from automaton.store.loop import Loop
@@ -17,10 +18,10 @@ from automaton.system.secrets import is_secret_name
 from automaton.system.text import encode_batch
 from automaton.workspaces.shell import toolchain_variables
 
-# Where git finds its settings and logins, and the way out to the network.
+# Where git finds its settings and logins, the way out to the network, and Python environments.
 _CARRIED = re.compile(
     r"XDG_(CONFIG|DATA|STATE|CACHE)_HOME|GIT_CONFIG_(GLOBAL|SYSTEM|NOSYSTEM)|GNUPGHOME|GH_CONFIG_DIR"
-    r"|(?i:(https?|all|no)_proxy)"
+    r"|(?i:(https?|all|no)_proxy)|" + "|".join(MOVED_BY)
 )
 _PASSWORD_IN_ADDRESS = re.compile(r":[^/@]*@")
 

@@ -11,12 +11,14 @@ from urllib.parse import quote, unquote_to_bytes
 
 from msgspec import Struct
 
-from automaton.languages import CACHES, installed, words
+from automaton.languages import CACHES, LANGUAGES, installed, installed_elsewhere, words
+from automaton.languages.python_commands import EXTENSION_SOURCES, EXTENSIONS
 from automaton.loops.definition import Definition
 from automaton.store import snapshots
 from automaton.store.database import Cache, Damaged, read_file, write_file
 from automaton.store.loop import Loop
 from automaton.store.records import Failure
+from automaton.store.state import POSITION
 from automaton.system import files
 from automaton.system.git.running import split_paths
 from automaton.system.names import Names
@@ -55,6 +57,9 @@ def prepare(context: Context, slot: str, commit: str, head: str | None = None) -
     workspace.reset(commit, record.made if record else (), head)
     lent = _lend(context, workspace, slot)
     trained_on = snapshots.furnish(context.loop, project, settings.data, workspace.tree)
+    copied = copy_ignored(settings.copy, workspace, lent)
+    _drop_stale_extensions(context, workspace, commit, copied)
+    elsewhere = installed_elsewhere(project.root / settings.folder, settings.setup)
     shell = Shell(
         workspace,
         context.sandbox,
@@ -64,10 +69,11 @@ def prepare(context: Context, slot: str, commit: str, head: str | None = None) -
         # A tick is long, and meanwhile the user may have made a `.env` or a link to a key store.
         hidden=sorted({*(path.resolve() for path in context.hidden), *private_places(project)}),
         lent=lent,
+        elsewhere=elsewhere if _may_lend(context, slot) else {},
         folder=settings.folder,
         env=written_out(settings),
         services=settings.services,
-        furnished=[*lent, *trained_on, *copy_ignored(settings.copy, workspace, lent)],
+        furnished=[*lent, *trained_on, *copied],
     )
     trusted = replace(shell, env={**shell.env, **passed_on(context.loop, settings)})
     if settings.setup and not (record and _restore(workspace, record)):
@@ -77,9 +83,13 @@ def prepare(context: Context, slot: str, commit: str, head: str | None = None) -
     return replace(shell, furnished=[*shell.furnished, *(record.made if record else ())])
 
 
-def _lend(context: Context, workspace: Workspace, slot: str) -> list[str]:
+def _may_lend(context: Context, slot: str) -> bool:
     """Without a sandbox nothing keeps the user's environment read-only, so no agent gets it."""
-    if context.sandbox.name == "none" and slot not in (BASELINE_SLOT, CANDIDATE_SLOT):
+    return context.sandbox.name != "none" or slot in (BASELINE_SLOT, CANDIDATE_SLOT)
+
+
+def _lend(context: Context, workspace: Workspace, slot: str) -> list[str]:
+    if not _may_lend(context, slot):
         return []
     lent = []
     for name in installed(context.repo.root, context.definition.setup, context.definition.folder):
@@ -107,6 +117,18 @@ def copy_ignored(patterns: Sequence[str], workspace: Workspace, lent: list[str])
     return copied
 
 
+def _drop_stale_extensions(
+    context: Context, workspace: Workspace, commit: str, copied: list[str]
+) -> None:
+    """What the user has compiled says nothing of a commit that changes its source."""
+    binaries = [name for name in copied if name.endswith(EXTENSIONS)]
+    if binaries and (base := context.loop.store.read(POSITION).followed):
+        changes = context.repo.changes(base, commit)
+        if any(change.path.endswith(EXTENSION_SOURCES) for change in changes):
+            for name in binaries:
+                files.remove(workspace.tree / name)
+
+
 def rebuild_for_each_commit(loop: Loop, digest: str, wanted: bool = True) -> None:
     """Note that `setup` compiles or installs the source, which makes every file its input."""
     loop.store.cache(_SETUP_BUILDS, wanted, digest)
@@ -117,11 +139,12 @@ def _inputs(context: Context, commit: str) -> str:
     everything = context.loop.store.cached(_SETUP_BUILDS, context.digest)
     folder, words = context.definition.folder, re.findall(r"[\w./-]+", commands)
     named = {posixpath.normpath(folder + word) for word in words}
+    compiled = tuple(suffix for each in LANGUAGES for suffix in each.build_inputs(commands))
     entries = [
         entry
         for entry in split_paths(context.repo.git("ls-tree", "-rz", commit).stdout)
         for path in [entry.partition("\t")[2]]
-        if everything or path in named or _MANIFESTS.match(path)
+        if everything or path in named or path.endswith(compiled) or _MANIFESTS.match(path)
     ]
     facts = [commands, context.sandbox.name, *context.definition.copy, *entries]
     facts += [folder] * bool(folder) + [f"{n}={v}" for n, v in context.definition.variables.items()]

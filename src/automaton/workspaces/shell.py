@@ -13,7 +13,7 @@ import msgspec
 
 from automaton.languages import LANGUAGES, words
 from automaton.languages.protocol import Place
-from automaton.languages.python import virtual_environment
+from automaton.languages.python_environments import virtual_environment
 from automaton.loops.definition import Service
 from automaton.system import process
 from automaton.system.git.project import Project
@@ -43,6 +43,7 @@ class Shell:
     writable: Sequence[Path] = ()
     hidden: Sequence[Path] = ()
     lent: Sequence[str] = ()
+    elsewhere: Mapping[str, Path] = field(default_factory=dict)
     furnished: Sequence[str] = ()
     extra: Mapping[str, str] = field(default_factory=dict)
     folder: str = ""
@@ -116,7 +117,10 @@ class Shell:
         # The directory's own environment comes last, and so stands first on each path.
         for folder in dict.fromkeys(("", self.folder)):
             lent = [name.removeprefix(folder) for name in self.lent if name.startswith(folder)]
-            place = Place(project / folder, workspace.tree / folder, self.root / folder, lent)
+            elsewhere = self.elsewhere if folder == self.folder else {}
+            place = Place(
+                project / folder, workspace.tree / folder, self.root / folder, lent, elsewhere
+            )
             for language in LANGUAGES:
                 language.activate(place, variables)
         # Automaton's own tools come last, for projects that have no pytest or ruff of their own.

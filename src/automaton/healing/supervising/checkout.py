@@ -9,7 +9,8 @@ from pathlib import Path
 
 from automaton.errors import AutomatonError
 from automaton.languages import installed
-from automaton.languages.python import editable_folders, virtual_environment
+from automaton.languages.python import editable_folders
+from automaton.languages.python_environments import virtual_environment
 from automaton.loops.definition import Definition
 from automaton.store.healing import COPIED, PROJECT_VARIABLE
 from automaton.system import files, process

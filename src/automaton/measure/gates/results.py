@@ -1,6 +1,7 @@
 """Reading what a test runner reports, test by test. Pure."""
 
 import re
+from collections.abc import Container
 from typing import TYPE_CHECKING
 
 from automaton.languages import LANGUAGES
@@ -66,8 +67,6 @@ def _nest(found: list[tuple[int, Case]], indent: int, parent: str) -> None:
         index -= 1
 
 
-def in_output(text: str, has_report: bool = False) -> list[Case]:
-    """The tests in a command's output."""
-    return in_tap(text) + [
-        c for language in LANGUAGES for c in language.read_tests(text, has_report)
-    ]
+def in_output(text: str, named: Container[str] = ()) -> list[Case]:
+    """The tests in a command's output, but for those of the runners in `named`."""
+    return in_tap(text) + [c for language in LANGUAGES for c in language.read_tests(text, named)]

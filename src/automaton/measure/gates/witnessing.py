@@ -4,6 +4,7 @@ import os
 import shutil
 from collections.abc import Iterable
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path, PurePosixPath
 
 from msgspec import Struct
@@ -54,14 +55,17 @@ class Witness(Struct, frozen=True):
     def testimony(self, result: Result, untracked: list[str]) -> tuple[list[Case], list[str]]:
         """The tests, and any meddling with them. Raises a `ValueError` for a bad report."""
         notes = [
-            line.partition(" ")
+            (path.name.partition("-")[0], *line.partition(" ")[::2])
             for path in sorted(self.folder.glob("*.cases"))
             for line in self._read(self.folder, path.name).decode(errors="replace").splitlines()
         ]
-        noted = [Case(name, word) for kind, _, name in notes for word in STATUSES if kind == word]
+        noted: dict[str, list[Case]] = {}
+        for runner, kind, name in notes:
+            if status := next((word for word in STATUSES if word == kind), None):
+                noted.setdefault(runner, []).append(Case(name, status))
         now = _stamps(self.shell, [*self.stamps, *_among(self.shell, untracked)])
         touched = [path for path, stamp in now.items() if self.stamps.get(path) != stamp]
-        meddling = [what for kind, _, what in notes if kind == "meddled"]
+        meddling = [what for _, kind, what in notes if kind == "meddled"]
         meddling += [f"wrote {PurePosixPath(path).name}" for path in touched if not _is_xml(path)]
         found = (
             self._from_declared()
@@ -84,10 +88,13 @@ class Witness(Struct, frozen=True):
             found += tap or results.in_junit(content)
         return found
 
-    def _from_anywhere(self, noted: list[Case], touched: list[str], result: Result) -> list[Case]:
-        fallback = self._read(self.folder, OWN_REPORT)
-        found = noted + (results.in_junit(fallback) if fallback else [])
-        if not found:
+    def _from_anywhere(
+        self, noted: dict[str, list[Case]], touched: list[str], result: Result
+    ) -> list[Case]:
+        """`noted` has the tests that each runner's probe wrote down."""
+        if fallback := self._read(self.folder, OWN_REPORT):
+            noted = noted | {"pytest": noted.get("pytest", []) + results.in_junit(fallback)}
+        if not noted.get("pytest"):
             written = (self._read(self.shell.workspace.tree, p) for p in touched if _is_xml(p))
             found = [
                 case for xml in written if b"<testsuite" in xml for case in results.in_junit(xml)
@@ -96,7 +103,7 @@ class Witness(Struct, frozen=True):
                 return found
         # Of a flood only the ends are kept, and which tests stand there is chance.
         output = "" if result.truncated else plain(f"{result.out}\n{result.err}")
-        return found + results.in_output(output, has_report=bool(found))
+        return [*chain(*noted.values()), *results.in_output(output, noted)]
 
     @staticmethod
     def _read(root: Path, name: str) -> bytes:

@@ -65,7 +65,7 @@ def pytest_unconfigure() -> None:
     replaced = [name for name, was in _AT_START.items() if now.get(name, was) != was]
     _lines.extend(f"meddled replaced {name}\n" for name in replaced)
     if _FOLDER:
-        with os.fdopen(tempfile.mkstemp(".cases", dir=_FOLDER)[0], "wb") as report:
+        with os.fdopen(tempfile.mkstemp(".cases", "pytest-", _FOLDER)[0], "wb") as report:
             report.write("".join(_lines).encode(errors="replace"))
 
 
