@@ -17,8 +17,7 @@ from automaton.queue.unmerged import unmerged
 from automaton.store.log import find_iteration
 from automaton.system.text import counted, listing
 from automaton.workspaces.context import Context
-
-SLOT = "apply"
+from automaton.workspaces.preparing import APPLY_SLOT
 
 
 class Applied(Struct):
@@ -72,7 +71,9 @@ def _those_that_fit(context: Context, base: str, entries: list[Entry], wish: Wis
     if wish.skip_checks:
         line, fault = replay(repo, base, entries), None
     else:
-        line, fault = Gatekeeper(context, SLOT).sift(lambda out: replay(repo, base, entries, out))
+        line, fault = Gatekeeper(context, APPLY_SLOT).sift(
+            lambda out: replay(repo, base, entries, out)
+        )
     if fault:
         raise _fails(branch, line, fault)
     for entry, why in line.unfit:
@@ -93,7 +94,9 @@ def _all_chosen(context: Context, base: str, entries: list[Entry], wish: Wish) -
             "If earlier iterations changed the same lines, add them to --only. "
             "If you did, the loop makes the change again.",
         )
-    if not wish.skip_checks and (fault := Gatekeeper(context, SLOT).first_fault(line.commits)):
+    if not wish.skip_checks and (
+        fault := Gatekeeper(context, APPLY_SLOT).first_fault(line.commits)
+    ):
         raise _fails(Branch.of(context), line, fault)
     return line
 

@@ -30,6 +30,8 @@ from automaton.workspaces.variables import passed_on, written_out
 # The two are measured against each other, so their paths are of equal length.
 BASELINE_SLOT = "judge-a"
 CANDIDATE_SLOT = "judge-b"
+APPLY_SLOT = "apply"
+_JUDGING = (BASELINE_SLOT, CANDIDATE_SLOT, APPLY_SLOT)
 _SETUP_SECONDS = 1800
 _MANIFESTS = Names(words(lambda each: f"{each.manifests} {each.builds}"))
 _SETUP_BUILDS = Cache("setup-builds-source", bool)
@@ -73,13 +75,13 @@ def prepare(context: Context, slot: str, commit: str, head: str | None = None) -
     if settings.setup and not (record and _restore(workspace, record)):
         record = _run_setup(context, trusted, commit, head)
     # An agent has the network, so it gets no value of the user's unless `agent.env` names it.
-    shell = shell if slot.startswith(agent_slot("")) else trusted
+    shell = trusted if slot in _JUDGING else shell
     return replace(shell, furnished=[*shell.furnished, *(record.made if record else ())])
 
 
 def _lend(context: Context, workspace: Workspace, slot: str) -> list[str]:
     """Without a sandbox nothing keeps the user's environment read-only, so no agent gets it."""
-    if context.sandbox.name == "none" and slot not in (BASELINE_SLOT, CANDIDATE_SLOT):
+    if context.sandbox.name == "none" and slot not in _JUDGING:
         return []
     lent = []
     for name in installed(context.repo.root, context.definition.setup, context.definition.folder):
