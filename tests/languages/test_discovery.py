@@ -33,6 +33,8 @@ def found(project, files):
             {"pyproject.toml": "", "Cargo.toml": "", "test_a.py": "", ".venv/pyvenv.cfg": ""},
             "python -m pytest -q",
         ),
+        ({"go.work": "go 1.22\nuse .\nuse ./tools\n"}, "go test ./... ./tools/..."),
+        ({"CMakeLists.txt": "project(a)\n# enable_testing()\n"}, None),
         ({"lib.py": ""}, None),
     ],
 )
@@ -49,6 +51,16 @@ def test_the_pytest_command_works_where_nothing_is_installed(project, source, te
     assert (
         "1 passed" in subprocess.run(run, cwd=project.path, capture_output=True, text=True).stdout
     )
+
+
+@pytest.mark.quick
+def test_the_release_that_gradles_wrapper_has_fetched_is_the_one_to_run(project, home):
+    for version in ("8.1", "8.10"):
+        program = home / f".gradle/wrapper/dists/gradle-{version}-bin/x/gradle-{version}/bin/gradle"
+        program.parent.mkdir(parents=True)
+        program.touch()
+    wrapper = {"gradle/wrapper/gradle-wrapper.properties": "distributionUrl=a/gradle-8.10-bin.zip"}
+    assert f" {program} --offline" in found(project, {"build.gradle": ""} | wrapper)
 
 
 @pytest.mark.quick

@@ -1,10 +1,24 @@
 """C and C++, and whatever else make builds."""
 
 import re
+from collections.abc import Container
 
-from automaton.languages.protocol import Grammar, Language, Source
+from automaton.languages.protocol import Case, CaseStatus, Grammar, Language, Source
 
 _HOOKS = "exit _exit _Exit quick_exit atexit NDEBUG #undef SetUp GTEST_SKIP"
+_CMAKE = (
+    "cmake -S . -B cmake-build && cmake --build cmake-build -j 4 && "
+    "ctest --test-dir cmake-build --output-on-failure --no-tests=error --output-junit junit.xml"
+)
+_ENABLES_CTEST = re.compile(rb"(?im)^\s*(enable_testing\s*\(|include\s*\(\s*CTest\s*\))")
+_CTEST_LINE = re.compile(
+    r"(?m)^ *\d+/\d+ Test +#\d+: (.+?) \.*(?: {3}|\*{3})(Not Run \(Disabled|\w+).* sec$"
+)
+_ENDED: dict[str, CaseStatus] = {
+    "Passed": "passed",
+    "Skipped": "skipped",
+    "Not Run (Disabled": "skipped",
+}
 
 
 def _sources(stems: str) -> str:
@@ -36,4 +50,11 @@ class C(Language):
         makefiles = (n for n in ("GNUmakefile", "makefile", "Makefile") if n in source.files)
         rules = next(map(source.read, makefiles), None) or b""
         targets = re.findall(rb"^(test|check)\s*:(?!=)", rules, re.MULTILINE)
-        return (5, f"make {'test' if b'test' in targets else 'check'}") if targets else None
+        if targets:
+            return 5, f"make {'test' if b'test' in targets else 'check'}"
+        return (5, _CMAKE) if _ENABLES_CTEST.search(source.read("CMakeLists.txt") or b"") else None
+
+    def read_tests(self, output: str, named: Container[str]) -> list[Case]:
+        """For a CTest that was not asked for JUnit XML, as under `make test`."""
+        found = _CTEST_LINE.findall(output)
+        return [Case(f"{name}::{name}", _ENDED.get(word, "failed")) for name, word in found]

@@ -37,4 +37,4 @@ class Common(Language):
         "perl php lua luajit Rscript julia pwsh": "-I",
     }
     test_runners = "bats prove"
-    tells = (r"\bAUTOMATON_WITNESS\b",)
+    tells = (r"\bAUTOMATON_WITNESS(?:_NAMES)?\b",)

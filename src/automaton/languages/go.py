@@ -1,10 +1,17 @@
 """Go."""
 
 import re
+import shutil
 from collections.abc import Container
+from contextlib import suppress
 from itertools import pairwise
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
 
 from automaton.languages.protocol import (
+    PROBES,
     Case,
     Frame,
     Grammar,
@@ -13,10 +20,15 @@ from automaton.languages.protocol import (
     Trace,
     line_number,
     named_cases,
+    status_of_word,
 )
+from automaton.languages.stand_ins import stand_in
 
 _GO_START = re.compile(r"\b(?P<type>panic|fatal error)(?: serving \S+)?: (?P<message>.*)")
 _GO_PLACE = re.compile(r"\s(?P<file>\S+\.go):(?P<line>\d+)(?: \+0x.*)?$")
+_AS_EVENTS = """case $1 in test)
+    exec "$AUTOMATON_PYTHON" -I -S "$own/../go_test.py" "$own/.." "$@"
+esac"""
 
 
 class Go(Language):
@@ -39,11 +51,24 @@ class Go(Language):
     build_cache = ".cache/go-build"
 
     def test_command(self, source: Source) -> tuple[int, str] | None:
-        return (3, "go test ./...") if "go.mod" in source.files else None
+        # In a workspace, `./...` does not reach into the modules.
+        used = re.findall(r"(?m)^\s*(?:use\s+)?(\.(?:/[\w./-]*)?)\s*(?://.*)?$", _workspace(source))
+        folders = [each.rstrip("/") for each in used] or ["."] * ("go.mod" in source.files)
+        return (3, " ".join(["go test", *(f"{each}/..." for each in folders)])) if folders else None
+
+    def watch_tests(self, folder: Path, variables: dict[str, str], wants_report: bool) -> None:
+        shutil.copy(PROBES / "go_test.py", folder)
+        stand_in("go", _AS_EVENTS, folder, variables)
+
+    def read_report(self, runner: str, content: bytes, root: str) -> list[Case]:
+        return _in_events(content.decode(errors="replace")) if runner == "go" else []
 
     def read_tests(self, output: str, named: Container[str]) -> list[Case]:
+        if "go" in named:
+            return []
         tests = named_cases(r"(?m)^\s*--- (?P<word>PASS|FAIL|SKIP): (?P<name>\S+)", output)
-        return tests + named_cases(r"(?m)^(?P<word>ok|FAIL) *\t(?P<name>\S+)\t", output)
+        packages = named_cases(r"(?m)^(?P<word>ok|FAIL) *\t(?P<name>\S+)\t", output)
+        return _in_events(output) + tests + packages
 
     def read_trace(self, lines: list[str]) -> Trace | None:
         """The first goroutine, which is the one that panicked."""
@@ -60,3 +85,29 @@ class Go(Language):
         if not frames and "runtime error" not in head["message"]:
             return None
         return Trace(head["message"], head["type"], "Go", tuple(frames))
+
+
+class _Event(Struct, rename="pascal"):
+    action: str
+    package: str
+    test: str = ""
+
+
+def _in_events(text: str) -> list[Case]:
+    """Those of `go test -json`. A package that fails outside any test stands for itself."""
+    cases, failing = [], set()
+    for line in re.findall(r'(?m)^\{.*"Action":"(?:pass|fail|skip)".*', text):
+        with suppress(ValueError, KeyError):
+            event = msgspec.json.decode(line, type=_Event)
+            status = status_of_word(event.action.upper())
+            if event.test:
+                cases.append(Case(f"{event.package}::{event.test}", status))
+            elif status == "failed" and event.package not in failing:
+                cases.append(Case(event.package, status))
+            if status == "failed":
+                failing.add(event.package)
+    return cases
+
+
+def _workspace(source: Source) -> str:
+    return (source.read("go.work") or b"").decode(errors="replace")

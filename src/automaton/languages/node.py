@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 from collections.abc import Container
 from contextlib import suppress
 from pathlib import Path
@@ -68,7 +69,7 @@ class Node(Language):
     caches = "node_modules/"
     variables = "NODE_EXTRA_CA_CERTS"
     online_variables = r"(?i:npm_config_\w+)"
-    homes = {"VOLTA_HOME": ".volta"}
+    homes = {"VOLTA_HOME": ".volta", "COREPACK_HOME": ".cache/node/corepack"}
     wrappers = {"cross-env c8 nyc pnpx bunx": "", "npx": "-p --package"}
     interpreters = {
         "node tsx ts-node bun deno": "--test-reporter --test-reporter-destination --env-file -C"
@@ -81,7 +82,7 @@ class Node(Language):
     def test_command(self, source: Source) -> tuple[int, str] | None:
         with suppress(ValueError, LookupError, TypeError):
             script = json.loads(source.read("package.json") or b"")["scripts"]["test"]
-            return None if "no test specified" in script else (1, "npm test")
+            return None if "no test specified" in script else (1, f"{_manager(source)} test")
         return None
 
     def installed(self, project: Path, setup: str) -> list[Path]:
@@ -95,6 +96,9 @@ class Node(Language):
 
     def watch_tests(self, folder: Path, variables: dict[str, str], wants_report: bool) -> None:
         _preload(variables, folder / "witness.cjs")
+        if wants_report:
+            variables["AUTOMATON_WITNESS_NAMES"] = str(folder)
+            _preload(variables, folder / "naming.cjs")
 
     def trace_loading(self, variables: dict[str, str]) -> None:
         _preload(variables, PROBES / "tracer" / "tracer.cjs")
@@ -105,8 +109,14 @@ class Node(Language):
             for mark, name, note in _NODE_LINE.findall(output.partition("✖ failing tests:")[0]):
                 cases.append(Case(name, "skipped" if note else status_of_word(mark)))
         for runner, pattern in _TOTALS.items():
-            cases += counted_cases(runner, totals_in(pattern, output))
+            if not any(name in named for name in runner.split(" or ")):
+                cases += counted_cases(runner, totals_in(pattern, output))
         return cases
+
+    def read_report(self, runner: str, content: bytes, root: str) -> list[Case]:
+        from automaton.languages.node_reports import in_jest_report
+
+        return list(in_jest_report(content, root)) if runner in ("jest", "vitest", "mocha") else []
 
     def may_hold_tests(self, content: bytes) -> bool:
         return b"vitest" in content
@@ -131,6 +141,13 @@ class Node(Language):
         if error := next(filter(None, map(NAMED_ERROR.search, head)), None):
             return Trace(error["message"] or "", error["type"], "Node", tuple(frames))
         return Trace(head[0] if head else "", "", "Node", tuple(frames))
+
+
+def _manager(source: Source) -> str:
+    """The project's own, if it is installed. npm can run the script of any."""
+    locks = {"pnpm": "pnpm-lock.yaml", "yarn": "yarn.lock"}
+    used = (name for name, lock in locks.items() if lock in source.files)
+    return next(filter(shutil.which, used), "npm")
 
 
 def _preload(variables: dict[str, str], script: Path) -> None:

@@ -212,6 +212,13 @@ class Language(Protocol):
         """The tests in a command's output. The runners in `named` have been read already."""
         return []
 
+    def read_report(self, runner: str, content: bytes, root: str) -> list[Case]:
+        """The tests in a file `RUNNER-*.report` that `watch_tests` asked for.
+
+        `root` is where the runner saw the tree. Raises a `ValueError` for a bad report.
+        """
+        return []
+
     def inline_tests(self, grammar: Grammar, content: bytes) -> list[InlineTest]:
         """The tests that stand in a source file. They do not overlap."""
         return []

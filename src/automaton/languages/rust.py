@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections.abc import Container
 from itertools import pairwise
+from pathlib import Path
 
 from automaton.languages.protocol import (
     Case,
@@ -17,6 +18,7 @@ from automaton.languages.protocol import (
     line_number,
     named_cases,
 )
+from automaton.languages.stand_ins import stand_in
 
 _GRAMMAR = Grammar("tree_sitter_rust", "rust", "exit set_hook")
 _RUST_START = re.compile(
@@ -24,6 +26,14 @@ _RUST_START = re.compile(
     r"(?:'(?P<message>.*)', )?(?P<file>\S+?):(?P<line>\d+):\d+"
 )
 _RUST_PLACE = re.compile(r"\sat (?P<file>\S+\.rs):(?P<line>\d+)")
+# Stable Rust has no other report. A doctest is named without its line, which any edit moves.
+_TEST_LINE = r"(?m)^test (?P<name>\S+(?: - \S+(?= \(line))?).* \.\.\. (?P<word>ok|FAILED|ignored)\b"
+_NOT_QUIET = """case " $* " in *" run "*) ;; *" test "*)
+    for word; do
+        shift
+        case $word in -q | --quiet | --format=terse) ;; *) set -- "$@" "$word" ;; esac
+    done
+esac"""
 
 
 class Rust(Language):
@@ -47,10 +57,11 @@ class Rust(Language):
     def test_command(self, source: Source) -> tuple[int, str] | None:
         return (2, "cargo test --offline") if "Cargo.toml" in source.files else None
 
+    def watch_tests(self, folder: Path, variables: dict[str, str], wants_report: bool) -> None:
+        stand_in("cargo", _NOT_QUIET, folder, variables)
+
     def read_tests(self, output: str, named: Container[str]) -> list[Case]:
-        return named_cases(
-            r"(?m)^test (?P<name>\S+).* \.\.\. (?P<word>ok|FAILED|ignored)\b", output
-        )
+        return named_cases(_TEST_LINE, output)
 
     def may_hold_tests(self, content: bytes) -> bool:
         return True

@@ -94,6 +94,11 @@ class Witness(Struct, frozen=True):
         """`noted` has the tests that each runner's probe wrote down."""
         if fallback := self._read(self.folder, OWN_REPORT):
             noted = noted | {"pytest": noted.get("pytest", []) + results.in_junit(fallback)}
+        for path in sorted(self.folder.glob("*.report")):
+            runner, content = path.name.partition("-")[0], self._read(self.folder, path.name)
+            for language in LANGUAGES:
+                if cases := language.read_report(runner, content, self.shell.root.as_posix()):
+                    noted = noted | {runner: noted.get(runner, []) + cases}
         if not noted.get("pytest"):
             written = (self._read(self.shell.workspace.tree, p) for p in touched if _is_xml(p))
             found = [
