@@ -1,9 +1,11 @@
 """C and C++, and whatever else make builds."""
 
 import re
+import shutil
 from collections.abc import Container
+from pathlib import Path
 
-from automaton.languages.protocol import Case, CaseStatus, Grammar, Language, Source
+from automaton.languages.protocol import Case, CaseStatus, Grammar, Language, Source, TrackedLike
 
 _HOOKS = "exit _exit _Exit quick_exit atexit NDEBUG #undef SetUp GTEST_SKIP"
 _CMAKE = (
@@ -53,6 +55,13 @@ class C(Language):
         if targets:
             return 5, f"make {'test' if b'test' in targets else 'check'}"
         return (5, _CMAKE) if _ENABLES_CTEST.search(source.read("CMakeLists.txt") or b"") else None
+
+    def cache_variables(self, tree: Path, cache: Path, tracked: TrackedLike) -> dict[str, str]:
+        if not ((tree / "CMakeLists.txt").is_file() and shutil.which("ccache")):
+            return {}
+        launchers = {f"CMAKE_{name}_COMPILER_LAUNCHER": "ccache" for name in ("C", "CXX")}
+        # The direct mode misses a new header that hides an old one.
+        return launchers | {"CCACHE_DIR": str(cache / "ccache"), "CCACHE_NODIRECT": "1"}
 
     def read_tests(self, output: str, named: Container[str]) -> list[Case]:
         """For a CTest that was not asked for JUnit XML, as under `make test`."""

@@ -18,6 +18,7 @@ from automaton.languages.protocol import (
     Language,
     Source,
     Trace,
+    TrackedLike,
     line_number,
     named_cases,
     status_of_word,
@@ -55,6 +56,12 @@ class Go(Language):
         used = re.findall(r"(?m)^\s*(?:use\s+)?(\.(?:/[\w./-]*)?)\s*(?://.*)?$", _workspace(source))
         folders = [each.rstrip("/") for each in used] or ["."] * ("go.mod" in source.files)
         return (3, " ".join(["go test", *(f"{each}/..." for each in folders)])) if folders else None
+
+    def cache_variables(self, tree: Path, cache: Path, tracked: TrackedLike) -> dict[str, str]:
+        is_go = (tree / "go.mod").is_file() or (tree / "go.work").is_file()
+        # Go's cache misses a change to C that a package includes from another folder.
+        is_safe = is_go and not tracked(["*.h", "*.hpp", "*.c"])
+        return {"GOCACHE": str(cache / "go")} if is_safe else {}
 
     def watch_tests(self, folder: Path, variables: dict[str, str], wants_report: bool) -> None:
         shutil.copy(PROBES / "go_test.py", folder)

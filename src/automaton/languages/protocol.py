@@ -105,6 +105,8 @@ class Example(NamedTuple):
 
 
 ReadExamples = Callable[[str], tuple[Example, ...]]
+TrackedLike = Callable[[Sequence[str]], list[str]]
+"""The tracked files that match one of the patterns."""
 
 
 class InlineTest(NamedTuple):
@@ -169,6 +171,8 @@ class Language(Protocol):
     trace_start: str | None = None
     libraries: str | None = None
     """An expression for the paths of code that is not the project's."""
+    built: str = ""
+    """Folders of a tree that a build can start from, once they are older than all source."""
     build_cache: str | None = None
     """A folder in HOME that both sides of a measurement may share."""
 
@@ -199,6 +203,10 @@ class Language(Protocol):
     def activate(self, place: Place, variables: dict[str, str]) -> None:
         """Have `variables`, which hold PATH, lead to the tree's environment and its own code."""
         return
+
+    def cache_variables(self, tree: Path, cache: Path, tracked: TrackedLike) -> dict[str, str]:
+        """What has its compiler keep builds under `cache`, by their content."""
+        return {}
 
     def watch_tests(self, folder: Path, variables: dict[str, str], wants_report: bool) -> None:
         """Have a test runner write to `folder` what it ran."""

@@ -48,6 +48,11 @@ class Rust(Language):
     manifests = packages = "Cargo.toml"
     variables = "RUSTUP_TOOLCHAIN"
     homes = {"RUSTUP_HOME": ".rustup", "CARGO_HOME": ".cargo"}
+    built = " ".join(
+        f"target/{profile}/{part}"
+        for profile in ("debug", "release")
+        for part in ("deps", "build", ".fingerprint", "incremental")
+    )
     to_the_end = {r"\bcargo test\b": "--no-fail-fast"}
     tells = (r"\bcfg!\(test\)", r"\bcfg\(not\(test\)\)", r"\bmacro_rules! assert(?:_eq|_ne)?\b")
     imports = r"^[ \t]*(?:pub[ \t]+)?(?:use|extern crate)[ \t]+(\w+(?:::[a-z_]\w*)?)"

@@ -24,10 +24,10 @@ from automaton.workspaces.shell import Shell
 _COMPILE_SECONDS = 300
 
 
-def checkout(context: Context, commit: str, head: str | None = None) -> Shell:
+def checkout(context: Context, commit: str, head: str | None = None, warm: bool = True) -> Shell:
     """The candidate's workspace. `setup` works on the baseline, so a failure here is its doing."""
     try:
-        return prepare(context, CANDIDATE_SLOT, commit, head)
+        return prepare(context, CANDIDATE_SLOT, commit, head, warm)
     except Failure as failure:
         raise CommandFailed(str(failure)) from None
 
@@ -60,7 +60,12 @@ def _bring(context: Context, shell: Shell) -> None:
 
 
 def _clean(context: Context, slot: str, commit: str) -> Shell:
-    return checkout(context, commit) if slot == CANDIDATE_SLOT else prepare(context, slot, commit)
+    # The kept cache has the baseline's own build, which would favour it if a command is timed.
+    metrics = (context.definition.metric, *context.definition.guards)
+    warm = all(each.is_exact and each.read != "instructions" for each in metrics if each.command)
+    if slot == CANDIDATE_SLOT:
+        return checkout(context, commit, warm=warm)
+    return prepare(context, slot, commit, warm=warm)
 
 
 def leftovers(shell: Shell) -> list[str]:

@@ -38,6 +38,8 @@ class Gatekeeper:
 
     context: Context
     slot: str = BASELINE_SLOT
+    has_landed: bool = False
+    """Whether the commits hold only the base and what has landed."""
     _runs: dict[str, GateRun] = field(default_factory=dict)
 
     def first_fault(self, commits: list[str]) -> Fault | None:
@@ -110,7 +112,7 @@ class Gatekeeper:
         require_approval(context.loop, context.definition)
         context.log.say(f"Checking the changes that wait, up to {commit[:12]}")
         with making_noise(context):
-            return survey(context, commit, self.slot)
+            return survey(context, commit, self.slot, self.has_landed)
 
     def _words(self, commit: str, wrong: set[str]) -> str:
         run = self._runs[commit]
@@ -125,7 +127,8 @@ def keep_up(context: Context) -> tuple[str, Fault | None]:
     if tip == base or ((known := known_baseline(context, tip)) and not known.gates.failing):
         return tip, None
     entries = read_queue(repo, loop, branch.base, tip, base)
-    line, fault = Gatekeeper(context).sift(lambda out: replay(repo, base, entries, out, sign=False))
+    keeper = Gatekeeper(context, has_landed=True)
+    line, fault = keeper.sift(lambda out: replay(repo, base, entries, out, sign=False))
     if not line.unfit:
         return tip, fault
     follow_base(branch, {entry.commit: why for entry, why in line.unfit})

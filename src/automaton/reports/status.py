@@ -1,5 +1,6 @@
 """Where each loop stands. No process is started and little is imported, so it answers at once."""
 
+import math
 import sys
 from collections.abc import Callable
 from datetime import UTC, datetime
@@ -15,6 +16,7 @@ from automaton.loops.trust import is_trusted
 from automaton.queue.unmerged import count_unmerged, is_full
 from automaton.reports.layout import Sheet, Styled, clip, tone, width_of
 from automaton.schedulers.schedule_record import next_firing, overdue, scheduled, scheduled_trouble
+from automaton.store.builds import builds_size
 from automaton.store.doubts import DOUBTS, describe_doubts
 from automaton.store.healing import WATCH
 from automaton.store.local import UPGRADED
@@ -69,6 +71,8 @@ class LoopStatus(Struct, kw_only=True):
     last: Iteration | None = None
     doubtful_tests: dict[str, list[str]] = {}
     """The tests that are `flaky`, `failing` on the base, or `renamed` on each run."""
+    build_cache_bytes: int = 0
+    """The size of the build cache that the project's loops share."""
     needs: list[str] = []
     """What the user has to do, each with its command."""
 
@@ -97,6 +101,7 @@ def _standing(
 ) -> None:
     timing = loop.store.read(TIMING)
     status.needs += [found.words for found in loop.store.read(UPGRADED).damage if found.stands()]
+    status.build_cache_bytes = builds_size(loop.project)
     status.last_tick = _moment(timing.last_tick)
     if state.status == "halted" and "--resume-loop" not in (state.reason or ""):
         status.needs.append(f"Mend the cause, then run {loop.command('resume-loop')}.")
@@ -218,6 +223,9 @@ def status_facts(status: LoopStatus, now: float, bars: bool = False) -> dict[str
         "Lately": status.recent,
         "Last": status.last and _describe_last(status.last, now),
         "Spent": _describe_spending(status),
+        "Builds": f"{math.ceil(status.build_cache_bytes / 1e6):,} MB in the cache"
+        if status.build_cache_bytes
+        else None,
         "Next tick": status.next_tick
         and f"{status.next_tick.astimezone():%a %H:%M}, "
         f"in {_roughly(status.next_tick.timestamp() - now)}",

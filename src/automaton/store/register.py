@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from automaton import paths
 from automaton.errors import AutomatonError
+from automaton.store.builds import builds_folder
 from automaton.store.database import Damaged, Document, Store, read_file, write_file
 from automaton.store.local import APPROVAL, Approval
 from automaton.store.log import Record, export_record, import_record
@@ -74,6 +75,7 @@ def erase(loop: Loop) -> None:
         import_record(Store(loop.store_file), record)
     if all(other.project != loop.project for other in registered()):
         files.remove(loop.repository)
+        files.remove(builds_folder(loop.project))
 
 
 def project_root(folder: Path) -> Path:

@@ -25,6 +25,7 @@ from automaton.system.names import Names
 from automaton.system.sandbox.keystores import private_places
 from automaton.system.text import fingerprint
 from automaton.system.workspace import Workspace
+from automaton.workspaces.build_caches import kept_in_tree, warmed
 from automaton.workspaces.context import Context, writable_folders
 from automaton.workspaces.shell import Shell
 from automaton.workspaces.variables import passed_on, written_out
@@ -51,12 +52,18 @@ def agent_slot(number: int | str) -> str:
     return f"agent-{number}"
 
 
-def prepare(context: Context, slot: str, commit: str, head: str | None = None) -> Shell:
-    """A clean checkout of `commit` in the workspace `slot`, plus the project's environment."""
+def prepare(
+    context: Context, slot: str, commit: str, head: str | None = None, warm: bool = True
+) -> Shell:
+    """A clean checkout of `commit` in the workspace `slot`, plus the project's environment.
+
+    If `warm`, it has a copy of the project's build cache too.
+    """
     settings, project = context.definition, context.repo.project
     workspace = Workspace(context.repo, context.loop.workspaces / slot, CACHES)
     record = _reusable_setup(context, workspace, commit)
-    workspace.reset(commit, record.made if record else (), head)
+    builds = kept_in_tree(context) if warm else []
+    workspace.reset(commit, [*builds, *(record.made if record else ())], head)
     lent = _lend(context, workspace, slot)
     trained_on = snapshots.furnish(context.loop, project, settings.data, workspace.tree)
     copied = copy_ignored(settings.copy, workspace, lent)
@@ -82,7 +89,8 @@ def prepare(context: Context, slot: str, commit: str, head: str | None = None) -
         record = _run_setup(context, trusted, commit, head)
     # An agent has the network, so it gets no value of the user's unless `agent.env` names it.
     shell = trusted if slot in _JUDGING else shell
-    return replace(shell, furnished=[*shell.furnished, *(record.made if record else ())])
+    shell = replace(shell, furnished=[*shell.furnished, *(record.made if record else ())])
+    return warmed(context, shell) if warm else shell
 
 
 def _may_lend(context: Context, slot: str) -> bool:

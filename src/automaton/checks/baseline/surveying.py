@@ -14,6 +14,7 @@ from automaton.store.records import Failure
 from automaton.store.state import load_state
 from automaton.store.waits import RED_BASE
 from automaton.system.text import listing
+from automaton.workspaces.build_caches import keep_builds
 from automaton.workspaces.context import Context
 from automaton.workspaces.preparing import BASELINE_SLOT, prepare
 from automaton.workspaces.shell import Shell
@@ -35,8 +36,11 @@ def remember_survey(context: Context, commit: str, report: GateReport) -> None:
     context.loop.store.cache(_SURVEYS, report, stamp(context), context.repo.tree(commit))
 
 
-def survey(context: Context, commit: str, slot: str) -> GateRun:
-    """One run, which goes on past tests that fail by name."""
+def survey(context: Context, commit: str, slot: str, has_landed: bool = False) -> GateRun:
+    """One run, which goes on past tests that fail by name.
+
+    What it builds is kept if all in the commit `has_landed`, which makes it the next baseline.
+    """
     try:
         shell = prepare(context, slot, commit)
     except Failure as failure:
@@ -44,6 +48,8 @@ def survey(context: Context, commit: str, slot: str) -> GateRun:
     run = run_gates(context.definition, context.log, shell, leeway=ANY_TEST)
     if not run.failure:
         remember_survey(context, commit, run.report)
+        if has_landed:
+            keep_builds(context, shell)
     return run
 
 
@@ -55,7 +61,9 @@ def steady_survey(context: Context, commit: str, anew: bool) -> tuple[GateRun, S
 
     def once() -> tuple[GateRun, Shell]:
         shell = prepare(context, BASELINE_SLOT, commit)
-        return run_gates(context.definition, context.log, shell, leeway=ANY_TEST), shell
+        run = run_gates(context.definition, context.log, shell, leeway=ANY_TEST)
+        keep_builds(context, shell)
+        return run, shell
 
     loop, known = context.loop, None if anew else known_survey(context, commit)
     run, shell = (GateRun(known), None) if known else once()
