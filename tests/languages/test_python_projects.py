@@ -5,7 +5,9 @@ import sysconfig
 
 import pytest
 
+from automaton.checks.baseline.establishing import rehearse
 from automaton.languages.python_environments import environment_elsewhere
+from tests.confinement import context_for
 from tests.languages.trials import Trial, found_for
 from tests.support import Project, require, settings
 
@@ -67,6 +69,14 @@ def test_unittest_is_found_and_read_by_name(project):
     assert (trial.before.tests.passed, trial.before.tests.skipped) == (3, 1)
     assert trial.blames({"lib.py": "A, B = 1, 0\n"}) == {"test_a.T::test_parts"}
     assert "did not report" in trial.judge({"lib.py": "import os; os._exit(0)"}).failure
+
+
+def test_unittest_that_ignores_the_source_is_noticed_where_imports_are_traced(project):
+    test = "import unittest\nclass T(unittest.TestCase):\n def test(self): pass\n"
+    project.commit({"test_a.py": test, "lib.py": LIB})
+    context = context_for(project, "Landlock", gates=[f"{sys.executable} -m unittest"])
+    (warning,) = rehearse(context, context.repo.tip("main")).warnings
+    assert "did not notice" in warning
 
 
 def test_the_environments_own_sitecustomize_still_loads(project):

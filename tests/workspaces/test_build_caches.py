@@ -70,7 +70,7 @@ def test_a_tick_keeps_only_the_baselines_builds_and_the_status_has_their_size(pr
     assert [path.name for path in builds_folder(project.path).glob("builds/go/*")] == ["10"]
     assert project.status()["build_cache_bytes"] == 3
     assert "1 MB in the cache" in project.run("--status").stdout
-    project.run("--delete-loop", "demo", "--yes")
+    project.run("--delete-loop", "demo")
     assert not builds_folder(project.path).exists()
 
 

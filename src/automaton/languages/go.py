@@ -28,7 +28,7 @@ from automaton.languages.stand_ins import stand_in
 _GO_START = re.compile(r"\b(?P<type>panic|fatal error)(?: serving \S+)?: (?P<message>.*)")
 _GO_PLACE = re.compile(r"\s(?P<file>\S+\.go):(?P<line>\d+)(?: \+0x.*)?$")
 _AS_EVENTS = """case $1 in test)
-    exec "$AUTOMATON_PYTHON" -I -S "$own/../go_test.py" "$own/.." "$@"
+    exec "$AUTOMATON_PYTHON" -I -S "$own/../go-test.py" "$own/.." "$@"
 esac"""
 
 
@@ -64,7 +64,7 @@ class Go(Language):
         return {"GOCACHE": str(cache / "go")} if is_safe else {}
 
     def watch_tests(self, folder: Path, variables: dict[str, str], wants_report: bool) -> None:
-        shutil.copy(PROBES / "go_test.py", folder)
+        shutil.copy(PROBES / "go_test.py", folder / "go-test.py")
         stand_in("go", _AS_EVENTS, folder, variables)
 
     def read_report(self, runner: str, content: bytes, root: str) -> list[Case]:

@@ -165,8 +165,7 @@ class Python(Language):
         (package := folder / "automaton_witness-1.dist-info").mkdir()
         (package / "METADATA").write_text("Name: automaton-witness\nVersion: 1\n")
         (package / "entry_points.txt").write_text("[pytest11]\nautomaton = automaton_witness\n")
-        import_path = filter(None, (variables.get("PYTHONPATH"), str(folder)))
-        variables["PYTHONPATH"] = os.pathsep.join(import_path)
+        put_first(variables, "PYTHONPATH", [folder])
         if wants_report:
             variables["PYTEST_ADDOPTS"] = shlex.quote(f"--junitxml={folder / OWN_REPORT}")
 

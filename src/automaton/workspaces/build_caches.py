@@ -35,15 +35,15 @@ def kept_in_tree(context: Context) -> list[str]:
     return [name for name in _in_tree(context) if (kept / "tree" / name).is_dir()]
 
 
-def warmed(context: Context, shell: Shell) -> Shell:
-    """The same workspace, with a copy of the kept cache."""
+def warmed(context: Context, shell: Shell, folders: list[str]) -> Shell:
+    """The same workspace, with a copy of the kept cache. `folders` are from `kept_in_tree`."""
     workspace, variables = shell.workspace, dict[str, str]()
     for top in dict.fromkeys(("", shell.folder)):
         for language in LANGUAGES:
             variables |= language.cache_variables(
                 workspace.tree / top, workspace.folder / _APART, workspace.tracked_like
             )
-    in_tree = [name for name in kept_in_tree(context) if _is_free(shell, name)]
+    in_tree = [name for name in folders if _is_free(shell, name)]
     if not (names := [_APART] * bool(variables) + [f"tree/{name}" for name in in_tree]):
         return shell
     with _exchanging(context, workspace) as (kept, record):

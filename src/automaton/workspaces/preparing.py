@@ -90,7 +90,7 @@ def prepare(
     # An agent has the network, so it gets no value of the user's unless `agent.env` names it.
     shell = trusted if slot in _JUDGING else shell
     shell = replace(shell, furnished=[*shell.furnished, *(record.made if record else ())])
-    return warmed(context, shell) if warm else shell
+    return warmed(context, shell, builds) if warm else shell
 
 
 def _may_lend(context: Context, slot: str) -> bool:

@@ -69,10 +69,11 @@ class _Finder:
 
 
 def _load_the_one_behind() -> None:
-    """This file hides that of the environment or of the system."""
-    behind = [folder for folder in sys.path if not __file__.startswith(folder + os.sep + "site")]
+    """This file hides that of the project, of the system, or of Automaton's tracer."""
+    folders = [os.path.normpath(folder) for folder in sys.path]
+    behind = folders[folders.index(__file__.rpartition(os.sep)[0]) + 1 :]
     spec: Any = PathFinder.find_spec(__name__, behind)
-    if spec and spec.origin != __file__:
+    if spec:
         from importlib.util import module_from_spec
 
         spec.loader.exec_module(module_from_spec(spec))
