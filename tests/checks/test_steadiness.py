@@ -180,6 +180,7 @@ def test_a_failing_test_that_cuts_the_gate_short_is_not_put_up_with(project, gat
         ("cd test && npm run build && npm test", "> jest", False),
         ("cargo test --no-fail-fast", "", False),
         ("cargo test", "", True),
+        ("mvn test", "[INFO] core ..... FAILURE [  1 s]\n[INFO] web ...... SKIPPED\n", True),
         ("pytest unit && pytest integration", "", True),
         ("./check && ruff check src tests", "", True),
         ("pytest || exit 1; mypy", "", True),

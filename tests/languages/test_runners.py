@@ -110,7 +110,8 @@ describe("lib", () => {
 });
 """
     files = {"lib.js": "module.exports = { a: 1, names: ['x'] };\n", "test/a.test.js": test}
-    manifest = json.dumps({"name": "demo", "scripts": {"test": script}})
+    release = {"packageManager": "pnpm@10.1.0"} if manager == "pnpm" else {}
+    manifest = json.dumps({"name": "demo", "scripts": {"test": script}} | release)
     project.commit(files | {"package.json": manifest, lock: "", ".gitignore": "node_modules\n"})
     subprocess.run(["cp", "-al", node_packages, project.path], check=True)
     trial = Trial(project)

@@ -93,6 +93,9 @@ class Node(Language):
 
     def activate(self, place: Place, variables: dict[str, str]) -> None:
         put_first(variables, "PATH", [place.root / "node_modules" / ".bin"])
+        if "node_modules" in place.lent and (place.tree / "pnpm-lock.yaml").is_file():
+            # To run a script, pnpm would first download the release that package.json names.
+            variables.setdefault("npm_config_manage_package_manager_versions", "false")
 
     def watch_tests(self, folder: Path, variables: dict[str, str], wants_report: bool) -> None:
         _preload(variables, folder / "witness.cjs")

@@ -9,8 +9,10 @@ _TOLD_TO_STOP = re.compile(
     r"|\bunittest\b.*\s-f\b"
     r"|\bcargo\b(?!.*--no-fail-fast)"
 )
-# The words of pytest, TAP and make, and npm's echo of a script that has several steps.
-_SAYS_IT_STOPPED = re.compile(r"(?m)^(!{5,} .* !{5,}|\s*Bail out!|g?make\S*: \*\*\*|> .*&&)")
+# The words of pytest, TAP, make and Maven, and npm's echo of a script that has several steps.
+_SAYS_IT_STOPPED = re.compile(
+    r"(?m)^(!{5,} .* !{5,}|\s*Bail out!|g?make\S*: \*\*\*|\[INFO\] .* SKIPPED$|> .*&&)"
+)
 
 
 def may_have_stopped(command: str, output: str) -> bool:
