@@ -13,7 +13,7 @@ from automaton.cli.working import at_work, beside_the_tick, deciding
 from automaton.errors import AutomatonError
 from automaton.healing.harm import awaiting_rollback, demand_rollback
 from automaton.queue.accepting import accept_held
-from automaton.queue.applying import SLOT, Wish, apply
+from automaton.queue.applying import Wish, apply
 from automaton.queue.branch import Branch
 from automaton.queue.rebuilding import follow_base
 from automaton.queue.rollback import drop, find_landing, roll_back
@@ -24,6 +24,7 @@ from automaton.store.records import Ended, Iteration
 from automaton.store.state import load_state
 from automaton.system.files import Busy
 from automaton.system.text import counted
+from automaton.workspaces.preparing import APPLY_SLOT
 
 
 def _choices(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> list[range]:
@@ -70,7 +71,7 @@ def apply_verb(
         report(as_json, landed, render_iteration(loop, landed))
         return
     wish = Wish(only=only, squash=squash, subject=message, skip_checks=skip_checks)
-    with beside_the_tick(loop, SLOT) as context:
+    with beside_the_tick(loop, APPLY_SLOT) as context:
         done = apply(context, wish, partial(_rebuild_if_free, loop))
     text = (
         f"{'Squashed' if squash else 'Merged'} {counted(done.commits, 'commit')} into {done.base}."
