@@ -107,6 +107,9 @@ class PythonReplayer:
     def kinds(self, hint: str) -> frozenset[str] | None:
         return _kinds(hint)
 
+    def admits(self, hint: str, value: Value) -> bool:
+        return True
+
     def substitutes(self, value: Value) -> list[Value]:
         if value.kind in ("list", "tuple"):
             other = Value("tuple" if value.kind == "list" else "list", "", value.parts)

@@ -29,7 +29,7 @@ class Value(Struct, frozen=True, array_like=True, cache_hash=True, gc=False):
     | keyword | its name | the argument |
     | assign | a member's name | the object and the value |
     | await | | a call |
-    | spy | | (a callback that prints its arguments) |
+    | spy | | (a callback that prints its arguments) what it does when first called |
     | define | a name, a line break, and a test's function or class | a `bind` for each free name |
     | bind | the name | its value |
     | object | | a class, and a dict of its fields |
@@ -209,6 +209,9 @@ class Replayer(Protocol):
 
     def kinds(self, hint: str) -> frozenset[str] | None:
         """The kinds of value that a declared type allows, or None if that cannot be told."""
+
+    def admits(self, hint: str, value: Value) -> bool:
+        """Whether a declared type allows what is inside the value too. True if in doubt."""
 
     def substitutes(self, value: Value) -> list[Value]:
         """The same content in another type, which a caller may pass just as well."""

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from random import Random
 
-from automaton.checks.behaviour.trees import call_of, content, variables, walk
+from automaton.checks.behaviour.trees import NONE, call_of, content, variables, walk
 from automaton.checks.behaviour.values import EMPTY, Values
 from automaton.languages.replay import Callee, Parameter, Program, Replayer, Value
 
@@ -43,6 +43,10 @@ class Arguments:
         steps = {step: None for seed in seeds for step in seed}
         known = {value: None for step in steps for path, value in walk(step.value) if path}
         plain = [value for value in list(known)[:_MOST_KNOWN] if not variables(value)]
+        self._keys: dict[str, dict[Value, None]] = {}
+        for parts in (value.parts for value in plain if value.kind == "dict"):
+            for name, value in zip(parts[::2], parts[1::2], strict=False):
+                self._keys.setdefault(name.text, {})[value] = None
         self.values = Values(dice, constants, plain, replayer.blanks)
 
     def allows(self, parameter: Parameter, value: Value) -> bool:
@@ -50,6 +54,28 @@ class Arguments:
         kinds = self._replayer.kinds(parameter.hint)
         kind = value.parts[0].kind if value.kind == "times" else value.kind
         return kinds is None or kind in kinds or value == parameter.default
+
+    def misfits(self, callee: Callee, call: Value) -> int:
+        """How many arguments, given or left out, break a declared type."""
+        given = [*call.parts[1:], *[NONE] * (len(callee.parameters) - len(call.parts) + 1)]
+        hints = (parameter_of(callee, n, argument).hint for n, argument in enumerate(given))
+        return sum(not self._replayer.admits(*pair) for pair in zip(hints, given, strict=True))
+
+    def with_key(self, options: Value, names: list[str]) -> Value:
+        """With a key that a test has passed somewhere, or that the changed code may read."""
+        dice, values = self._dice, self.values
+        is_known = self._keys and (not names or dice.random() < 0.6)
+        near = [name for name in names if name in self._keys]
+        pool = (dice.random() < 0.7 and near) or list(self._keys) if is_known else names
+        key = Value("str", dice.choice(pool))
+        if passed := self._keys.get(key.text):
+            start = dice.choice(list(passed))
+            value = dice.choice((start, start, values.near(start), _emptied(start)))
+        else:
+            value = values.any(("bool", "bool", "int", "int", "str", "str", "list", "spy"))
+        pairs = zip(options.parts[::2], options.parts[1::2], strict=False)
+        kept = (part for pair in pairs if pair[0] != key for part in pair)
+        return Value("dict", "", (*kept, key, value))
 
     def other(self, callee: Callee, parameter: Parameter, old: Value | None) -> Value:
         """`old` is None if the call does not pass this parameter yet."""

@@ -40,6 +40,7 @@ _FOREIGN = ("é", "É", "ß", "İ", "e\u0301", "中", "٣", "²", "\U0001f600", 
 _SIGNS = (*"-_.,:;/\\'\"%&=+#@*?|$<>()[]{}", "0", "00", "1", "9", "a", "A", "z", "Z", "e")
 _TOKEN = re.compile(r"\d+|[^\W\d_]+|\s+|.", re.DOTALL)
 _LONGEST = 6000
+_BARE = {"spy": Value("spy")}
 EMPTY = (
     number(0),
     Value("str"),
@@ -106,7 +107,7 @@ class Values:
             return self.near(plain) if self._coin() else plain
         count = 2 * self.dice.randrange(3)
         items = [self.any([self.dice.choice(("int", "str"))]) for _ in range(count)]
-        return Value(kind, "", tuple(items)) if kind in (*ROWS, "dict") else NONE
+        return Value(kind, "", tuple(items)) if kind in (*ROWS, "dict") else _BARE.get(kind, NONE)
 
     def stranger(self, value: Value) -> Value:
         """Of another kind: nothing, something empty, or what is equal without being the same."""

@@ -39,12 +39,17 @@ class Varier:
         self._values = self._arguments.values
         self._compared: Compared = ()
         has_objects = any(step.gives for seed in self.seeds for step in seed)
+        self._names = sorted(edit.names)
+        steps = {step for seed in self.seeds for step in seed}
+        given = (value for step in steps for _, value in walk(step.value))
         ways: dict[Callable[[Program], Program], float] = {
             self._argument: 30,
             self._inner_value: 16,
             self._more_arguments: 12,
             self._fewer_arguments: 3,
             self._by_keyword: 1,
+            self._another_key: 14 if any(v.kind == "dict" for v in given) else 2,
+            self._from_a_callback: 4 if any(step.gives == "callback" for step in steps) else 0,
             self._toward_a_boundary: 8,
             self._shared_argument: 2,
             self._again: 5,
@@ -65,11 +70,25 @@ class Varier:
         for way in dice.choices(
             self._ways, cum_weights=self._weights, k=dice.choice((1, 1, 2, 2, 3, 5))
         ):
-            program = way(program)[:_MOST_STEPS] or program
+            new = way(program)[:_MOST_STEPS]
+            program = new if new and self._keeps_types(program, new) else program
         return program
+
+    def _keeps_types(self, old: Program, new: Program) -> bool:
+        """A test may break a declared type on purpose, but a variation breaks no further one."""
+
+        def misfits(steps: set[Step]) -> int:
+            calls = ((self._callees.get(step.callee), call_of(step)) for step in steps)
+            return sum(self._arguments.misfits(one, call) for one, call in calls if one and call)
+
+        return not (added := misfits({*new} - {*old})) or added <= misfits({*old} - {*new})
 
     def invented(self) -> Program:
         """A call that leads to the change, whether or not a test makes it."""
+        program = self._invented()
+        return program if self._keeps_types((), program) else ()
+
+    def _invented(self) -> Program:
         callee = self._callees[self._dice.choice(sorted(self.hot))]
         self._values.nearby = ()
         if callee.target:
@@ -155,6 +174,27 @@ class Varier:
             )
         parts = [call.parts[0], *plain, value, *given[len(plain) :]]
         return with_call(program, index, with_parts(call, parts))
+
+    def _another_key(self, program: Program) -> Program:
+        """Most branches hide behind an option."""
+        value = program[index := self._pick(program)].value
+        if not (found := [each for each in walk(value) if each[1].kind == "dict"]):
+            return self._more_arguments(program)
+        for _ in range(8):
+            path, options = self._dice.choice([*found, found[-1]])
+            new = trees.put(value, path, self._arguments.with_key(options, self._names))
+            if self._keeps_types(program, varied := trees.with_value(program, index, new)):
+                return varied
+        return program
+
+    def _from_a_callback(self, program: Program) -> Program:
+        """A listener that calls its emitter finds that in the middle of its work."""
+        if not (places := [n for n, step in enumerate(program) if step.gives == "callback"]):
+            return program
+        index = self._dice.choice(places)
+        added = {*self._method(program[: index + 1])} - {*program}
+        call = call_of(self._dice.choice([*added, *program[index + 1 :]]))
+        return trees.with_value(program, index, Value("spy", "", (call,))) if call else program
 
     def _fewer_arguments(self, program: Program) -> Program:
         if not (found := self._call(program)) or len(found[1].parts) < 2:
