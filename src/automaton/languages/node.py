@@ -4,7 +4,9 @@ import json
 import re
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from automaton.languages.common import Common
 from automaton.languages.protocol import (
     NAMED_ERROR,
     PROBES,
@@ -19,6 +21,9 @@ from automaton.languages.protocol import (
     status_of_word,
     totals_in,
 )
+
+if TYPE_CHECKING:
+    from automaton.languages.replay import Replayer
 
 _NODE_FRAME = re.compile(
     r"(?:^|\s)\s{2}at (?:async )?(?:(?P<name>[^()]+) \()?(?P<file>[^()]+?):(?P<line>\d+):\d+\)?"
@@ -35,7 +40,7 @@ _TOTALS = {
 
 class Node(Language):
     name = "Node"
-    suffixes = ".js .mjs .cjs .jsx .ts .tsx"
+    suffixes = ".js .mjs .cjs .jsx .ts .mts .cts .tsx"
     tests = """
         __tests__/ __snapshots__/ test.js test.[cm]js test.ts test-*.js test-*.[cm]js *[-_]test.js
         *[-_]test.[cm]js *[-_]test.ts
@@ -82,6 +87,11 @@ class Node(Language):
 
     def trace_loading(self, variables: dict[str, str]) -> None:
         _preload(variables, PROBES / "tracer" / "tracer.cjs")
+
+    def replayer(self) -> "Replayer":
+        from automaton.languages.node_replay import NodeReplayer
+
+        return NodeReplayer(f"{self.tests} {Common.tests}".split())
 
     def read_tests(self, output: str, has_report: bool) -> list[Case]:
         cases = []

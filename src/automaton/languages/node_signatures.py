@@ -1,0 +1,131 @@
+"""What the probe is told about the project's functions and classes. Pure."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+
+from msgspec import Struct
+from tree_sitter import Node
+
+from automaton.languages import node_syntax as syntax
+from automaton.languages.node_hints import Shape, Union, hint_of
+from automaton.languages.node_marking import Hook, Marking
+from automaton.languages.node_outline import constants
+from automaton.languages.node_syntax import CLASSES, has, part, text
+from automaton.languages.node_types import MISSING, Types, either
+from automaton.languages.replay import Parameter, Value
+
+_OPTIONS = re.compile(r"(?i)opts|options|config|settings")
+_PRIVATE = re.compile(r"@(private|internal|protected)\b")
+_LITERALS = {"object": Value("dict"), "array": Value("list"), "null": Value("null")}
+_LITERALS |= {word: Value("bool", word) for word in ("true", "false")}
+
+
+class Signature(Struct, frozen=True):
+    home: str
+    """As `PATH:NAME`."""
+    reaches: list[str]
+    """Itself, and the functions of its file that it names, whether or not a test gets there."""
+    parameters: list[Parameter]
+    awaited: bool
+
+
+def signatures(path: str, marking: Marking, types: Types) -> dict[str, Signature]:
+    """By the tags of their hooks."""
+    by_name = defaultdict(list)
+    for hook in marking.hooks:
+        by_name[hook.function.rpartition(".")[2]].append(hook.function)
+    calls: defaultdict[str, set[str]] = defaultdict(set)
+    for hook in (each for each in marking.hooks if each.node.type not in CLASSES):
+        calls[hook.function] |= {f for name in _named_in(hook.node) for f in by_name.get(name, ())}
+    return {
+        hook.tag: Signature(
+            f"{path}:{hook.function}",
+            [f"{path}:{function}" for function in _closure(hook.function, calls)],
+            _parameters(hook, types),
+            has(hook.node, "async") and not has(hook.node, "*"),
+        )
+        for hook in marking.hooks
+    }
+
+
+def _named_in(function: Node) -> set[str]:
+    return {
+        text(part(node, "property") or node)
+        for node in syntax.descendants(function)
+        if node.type == "identifier" or text(part(node, "object")) == "this"
+    }
+
+
+def _closure(start: str, calls: dict[str, set[str]]) -> list[str]:
+    found = [start]
+    for function in found:
+        found += sorted(calls.get(function, set()).difference(found))
+    return found[:40]
+
+
+def _parameters(hook: Hook, types: Types) -> list[Parameter]:
+    """What is declared apart from the body, such as overloads, comes first."""
+    declared = types.signatures.get(".".join(hook.function.split(".")[-2:])) or [hook.node]
+    lists = [(each, syntax.parameters(each)) for each in declared]
+    own, documented = syntax.parameters(hook.node), types.of_comment(_comment(hook.node))
+    found = []
+    for position, parameter in enumerate([*own, *max((p for _, p in lists), key=len)[len(own) :]]):
+        pattern = syntax.pattern(parameter)
+        name = "options" if pattern.type == "object_pattern" else text(pattern).lstrip(".")
+        union = either(
+            [
+                types.of_parameter(listed[position], each) if position < len(listed) else [MISSING]
+                for each, listed in lists
+            ]
+        )
+        union = union or documented.get(name) or _guessed(name)
+        default = syntax.default(parameter)
+        is_optional = bool(default) or pattern.type == "rest_pattern" or MISSING in union
+        is_optional = is_optional and not (position == 0 and name in documented)
+        union = either([union, [MISSING]]) if is_optional else union
+        found.append(Parameter(name, is_optional, _value(default), hint=hint_of(union)))
+    # Such a function takes more than it names.
+    if "arguments" in _named_in(hook.node) and declared == [hook.node]:
+        found.append(Parameter("arguments", optional=True))
+    return found
+
+
+def _guessed(name: str) -> Union:
+    return [Shape("dict", items=[]), MISSING, Shape("null")] if _OPTIONS.fullmatch(name) else []
+
+
+def _value(node: Node | None) -> Value | None:
+    return node and (_LITERALS.get(node.type) or next(iter(constants(node)), None))
+
+
+def _comment(node: Node) -> str:
+    """The one above the line on which it starts."""
+    row = node.start_point.row
+    while node.parent and node.parent.start_point.row == row and node.parent.parent:
+        node = node.parent
+    above = node.prev_sibling
+    return text(above) if above and above.type == "comment" else ""
+
+
+def private_names(roots: Iterable[Node]) -> list[str]:
+    """The members that a modifier or a comment declares to be none of a caller's business."""
+    found = set()
+    for node in (node for root in roots for node in syntax.descendants(root)):
+        if node.type == "accessibility_modifier" and text(node) != "public" and node.parent:
+            found.add(text(part(node.parent, "name", "pattern")))
+        elif node.type == "comment" and _PRIVATE.search(text(node)):
+            member = re.match(r"(?:\w+ |[\w.]+\.)*(\w+)", text(node.next_sibling)[:200])
+            found.update(member.groups() if member else ())
+    return sorted(found)
+
+
+def declared_members(roots: Iterable[Node]) -> dict[str, list[str]]:
+    """For each class of the `.d.ts` files that inherits nothing, all that is public."""
+    return {
+        text(part(node, "name")): [text(part(each, "name")) for each in body.named_children]
+        for root in roots
+        for node in syntax.descendants(root)
+        if node.type in CLASSES and (body := part(node, "body"))
+        if not any(each.type == "class_heritage" and syntax.named(each) for each in node.children)
+    }
