@@ -1,5 +1,6 @@
 // Runs a batch of small programs, and writes down what each has seen. It compares nothing.
 "use strict";
+const { createHook } = require("node:async_hooks");
 const { readFileSync, writeSync } = require("node:fs");
 const { types } = require("node:util");
 const vm = require("node:vm");
@@ -12,6 +13,7 @@ const tracing = require("./tracing.cjs");
 const { watch } = require("./watchdog.cjs");
 
 const [ANSWERS, MOST_ANSWERED, MOST_TIMERS, LOADING_SECONDS] = [3, 7 * 2 ** 20, 200, 50];
+const MOMENT = 0.03;
 const IMPORT = /^import (?:\{ ([\w$]+)(?: as ([\w$]+))? \}|([\w$]+)) from (".*")$/;
 const STATEMENT = /^(?:const \w+ = )?(await )?([^]*)/;
 const RESUME = new vm.Script("process.__resume()");
@@ -20,7 +22,8 @@ const { exit, uptime } = process;
 const { setImmediate } = globalThis;
 const turn = () => new Promise(setImmediate);
 const compiled = new Map();
-let modules = new Modules(order.root);
+// Whether the program has made a promise, or has left anything else for later.
+let hasDeferred = false;
 
 function evaluate(expression, scope) {
   if (!compiled.has(expression)) {
@@ -31,7 +34,8 @@ function evaluate(expression, scope) {
 
 // Each import's outcome, as a function that binds its name or throws.
 async function imported(sources) {
-  const bindings = new Map();
+  const [bindings, modules] = [new Map(), new Modules(order.root)];
+  clock.reset();
   for (const source of sources) {
     const [isImport, exported = "default", alias, whole, file] = IMPORT.exec(source) ?? [];
     if (!isImport) continue;
@@ -139,34 +143,60 @@ function* steps(lines, bindings, looker) {
     if (types.isPromise(scope[name])) yield* lookLater(looker, lines.length, `await ${name}`, scope[name]);
     else looker.note(lines.length, name, () => scope[name]);
   }
+  if (hasDeferred) yield;
   for (let fired = 0; fired < 10 && fireTimer(); fired++) yield;
 }
 
-async function answer(lines, allow) {
-  allow(LOADING_SECONDS);
-  if (order.alone) modules = new Modules(order.root);
-  const bindings = await imported(lines.map(([source]) => source));
-  const looker = new Looker(failure);
-  const program = steps(lines, bindings, looker);
-  const end = uptime() + order.patience;
-  let unfinished = false;
-  clock.reset();
-  printed("");
-  tracing.take();
-  allow(3 * order.patience + 1);
-  process.__resume = () => program.next().done;
-  try {
-    // Only a script with a timeout can be stopped in the middle of a loop.
-    while (!RESUME.runInThisContext({ timeout: Math.ceil(1000 * order.patience) })) {
-      await turn();
-      if (uptime() > end) throw new RangeError();
-    }
-  } catch {
-    unfinished = true;
+// Only a script with a timeout can be stopped in the middle of a loop. Each such run costs a
+// thread, so one takes in as many programs as end in a moment and need no turn of the event loop.
+class Batch {
+  #answers = [];
+  #current;
+  bindings;
+  written = 0;
+
+  get isBetweenPrograms() {
+    return this.#current?.number !== this.#answers.length + this.written;
   }
-  await turn();
-  const looks = [...looker.looks, [lines.length, "", filesLeft() + printed(order.root)]];
-  return { looks, aliases: looker.aliases, ...tracing.take(), unfinished };
+
+  // Returns the answers that are new.
+  advance() {
+    process.__resume = () => this.#resume();
+    try {
+      RESUME.runInThisContext({ timeout: Math.ceil(1000 * (order.patience + MOMENT)) });
+    } catch {
+      if (!this.isBetweenPrograms) this.#finish(true);
+    }
+    this.written += this.#answers.length;
+    return this.#answers.splice(0);
+  }
+
+  #resume() {
+    const end = uptime() + MOMENT;
+    do {
+      if (this.isBetweenPrograms) this.#begin(this.#answers.length + this.written);
+      const isLate = uptime() > this.#current.end;
+      const { done } = this.#current.program.next();
+      if (!done && !isLate) return;
+      this.#finish(!done);
+    } while (!order.alone && uptime() < end && order.programs[this.#answers.length + this.written]);
+  }
+
+  #begin(number) {
+    const [lines, looker] = [order.programs[number], new Looker(failure)];
+    clock.reset();
+    printed("");
+    tracing.take();
+    hasDeferred = false;
+    const program = steps(lines, this.bindings, looker);
+    this.#current = { number, lines, looker, program, end: uptime() + order.patience };
+  }
+
+  #finish(unfinished) {
+    const { lines, looker } = this.#current;
+    const looks = [...looker.looks, [lines.length, "", filesLeft() + printed(order.root)]];
+    this.#answers.push({ looks, aliases: looker.aliases, ...tracing.take(), unfinished });
+  }
 }
 
 // Half of a surrogate pair, which clipping can leave, would make the line no valid JSON.
@@ -178,18 +208,23 @@ function write(answer) {
 }
 
 async function main() {
-  const allow = watch();
+  const [allow, batch] = [watch(), new Batch()];
   allow(LOADING_SECONDS);
   tracing.listen(order.watched);
   install();
   clock.stop();
-  clock.reset();
-  await imported(order.imports);
+  batch.bindings = await imported(order.imports);
+  createHook({ init: () => (hasDeferred = true) }).enable();
   let room = MOST_ANSWERED - write({ hits: tracing.take().hits });
   const end = uptime() + order.seconds;
-  for (const lines of order.programs) {
-    room -= write(await answer(lines, allow));
-    if (room < 0 || uptime() > end) break;
+  while (order.programs[batch.written] && room > 0 && !(batch.written && uptime() > end)) {
+    if (order.alone && batch.isBetweenPrograms) {
+      allow(LOADING_SECONDS);
+      batch.bindings = await imported(order.programs[batch.written].map(([source]) => source));
+    }
+    allow(3 * order.patience + 1);
+    for (const answer of batch.advance()) room -= write(answer);
+    await turn();
   }
 }
 
