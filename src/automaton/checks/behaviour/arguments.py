@@ -45,8 +45,8 @@ class Arguments:
         plain = [value for value in list(known)[:_MOST_KNOWN] if not variables(value)]
         self._keys: dict[str, dict[Value, None]] = {}
         for parts in (value.parts for value in plain if value.kind == "dict"):
-            for name, value in zip(parts[::2], parts[1::2], strict=False):
-                self._keys.setdefault(name.text, {})[value] = None
+            for word, value in zip(parts[::2], parts[1::2], strict=False):
+                self._keys.setdefault(word.text, {})[value] = None
         self.values = Values(dice, constants, plain, replayer.blanks)
 
     def allows(self, parameter: Parameter, value: Value) -> bool:

@@ -1,7 +1,7 @@
 """From a program on which the sides seem to differ, to the smallest on which they surely do."""
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from random import Random
@@ -42,6 +42,7 @@ class Bench:
     after: Side
     refusals: Mapping[str, Sequence[str]]
     tolerance: float
+    keeps_types: Callable[[Program, Program], bool]
 
     def written(self, programs: Sequence[Program]) -> dict[Program, list[Line]]:
         found = {}
@@ -92,7 +93,9 @@ def _steady(bench: Bench, programs: list[Program], batch: Batch) -> list[Trial]:
 def _least(bench: Bench, trial: Trial, batch: Batch, dice: Random) -> Trial:
     end = time.monotonic() + _SHRINKING_SECONDS
     while (left := end - time.monotonic()) > 0:
-        programs = bench.written(smaller(trial.program, dice))
+        programs = bench.written(
+            [p for p in smaller(trial.program, dice) if bench.keeps_types(trial.program, p)]
+        )
         trials = bench.tried(programs, batch._replace(seconds=left))
         # With less patience, a slow program would pass for one that does not finish.
         alike = (t for t in trials if t.gap and t.after.unfinished == trial.after.unfinished)

@@ -124,8 +124,9 @@ def _examine(
         context.log.say("Comparing calls on both sides")
         before.watched = after.watched = sorted(edit.focus)
         refusals = {key: callee.refuses for key, callee in recording.callees.items()}
-        bench, dice = Bench(replayer, before, after, refusals, settings.tolerance), Random()
-        searcher = Searcher(bench, Varier(dice, replayer, recording.callees, edit), edit, dice)
+        varier = Varier(dice := Random(), replayer, recording.callees, edit)
+        bench = Bench(replayer, before, after, refusals, settings.tolerance, varier.keeps_types)
+        searcher = Searcher(bench, varier, edit, dice)
         kept = context.loop.store.read(_KEPT).programs.get(replayer.name, [])
         if (search := searcher.search(kept, settings.max_seconds)).difference:
             return _Finding(edit, search)

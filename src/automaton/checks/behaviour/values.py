@@ -38,6 +38,7 @@ _FRACTIONS = (0.5, 0.05, 0.25, 0.4, 0.6, 0.95, 0.999, 0.0005, 0.999999)
 _BLANKS = (" ", "  ", "\n", "\t", "\r", "\r\n", "\n\n", "\x0c", "\x00", "\xa0", "\u2028")
 _FOREIGN = ("é", "É", "ß", "İ", "e\u0301", "中", "٣", "²", "\U0001f600", "ÿ", "\x7f", "\x80")
 _SIGNS = (*"-_.,:;/\\'\"%&=+#@*?|$<>()[]{}", "0", "00", "1", "9", "a", "A", "z", "Z", "e")
+_SPELLINGS = ("0{}", "0{}", "{}.5", "{}.5", "{}.0", "+{}", "{}e1", "0x{}", "{}_0")
 _TOKEN = re.compile(r"\d+|[^\W\d_]+|\s+|.", re.DOTALL)
 _LONGEST = 6000
 _BARE = {"spy": Value("spy")}
@@ -191,7 +192,8 @@ class Values:
         token, end = tokens[at], min(len(tokens), at + dice.randint(1, 4))
         if token.isascii() and token.isdigit() and len(token) < 40 and dice.random() < 0.7:
             new = self._number(number(int(token))).text[:40]
-            tokens[at] = dice.choice((new, new, new.zfill(len(token)), f"0{token}", f"{token}.5"))
+            spelt = dice.choice(_SPELLINGS).format(token)
+            tokens[at] = dice.choice((new, new, new.zfill(len(token)), spelt, spelt))
         elif (roll := dice.random()) < 0.3:
             tokens[at:end] = dice.choice(([], tokens[at:end] * 2, tokens[at:end][::-1]))
         elif roll < 0.4:

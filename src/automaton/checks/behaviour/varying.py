@@ -71,10 +71,10 @@ class Varier:
             self._ways, cum_weights=self._weights, k=dice.choice((1, 1, 2, 2, 3, 5))
         ):
             new = way(program)[:_MOST_STEPS]
-            program = new if new and self._keeps_types(program, new) else program
+            program = new if new and self.keeps_types(program, new) else program
         return program
 
-    def _keeps_types(self, old: Program, new: Program) -> bool:
+    def keeps_types(self, old: Program, new: Program) -> bool:
         """A test may break a declared type on purpose, but a variation breaks no further one."""
 
         def misfits(steps: set[Step]) -> int:
@@ -86,7 +86,7 @@ class Varier:
     def invented(self) -> Program:
         """A call that leads to the change, whether or not a test makes it."""
         program = self._invented()
-        return program if self._keeps_types((), program) else ()
+        return program if self.keeps_types((), program) else ()
 
     def _invented(self) -> Program:
         callee = self._callees[self._dice.choice(sorted(self.hot))]
@@ -183,7 +183,7 @@ class Varier:
         for _ in range(8):
             path, options = self._dice.choice([*found, found[-1]])
             new = trees.put(value, path, self._arguments.with_key(options, self._names))
-            if self._keeps_types(program, varied := trees.with_value(program, index, new)):
+            if self.keeps_types(program, varied := trees.with_value(program, index, new)):
                 return varied
         return program
 
