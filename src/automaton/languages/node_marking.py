@@ -233,7 +233,7 @@ def _within(node: Node, field: str, scope: _Scope) -> _Scope:
 
 def _arrow_hook(arrow: Node, hook: str) -> tuple[str, str]:
     """An arrow has no `arguments`, so another of the same `length` goes around it."""
-    names = []
+    names: list[str] = []
     for parameter in syntax.parameters(arrow):
         if syntax.default(parameter) or syntax.pattern(parameter).type == "rest_pattern":
             break

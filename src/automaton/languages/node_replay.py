@@ -78,7 +78,7 @@ class NodeReplayer:
             },
             "entries": entries(markings, [p for p in manifests if p not in tests], tests, read),
             "private": node_signatures.private_names([*roots, *declared]),
-            "declared": node_signatures.declared_members(declared),
+            "declared": node_signatures.declared_names(declared),
         }
         (folder / "plan.json").write_bytes(msgspec.json.encode(plan))
 

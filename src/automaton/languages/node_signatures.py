@@ -67,21 +67,17 @@ def _closure(start: str, calls: dict[str, set[str]]) -> list[str]:
 def _parameters(hook: Hook, types: Types) -> list[Parameter]:
     """What is declared apart from the body, such as overloads, comes first."""
     declared = types.signatures.get(".".join(hook.function.split(".")[-2:])) or [hook.node]
-    lists = [(each, syntax.parameters(each)) for each in declared]
+    longest = max(map(syntax.parameters, declared), key=len)
     own, documented = syntax.parameters(hook.node), types.of_comment(_comment(hook.node))
     found = []
-    for position, parameter in enumerate([*own, *max((p for _, p in lists), key=len)[len(own) :]]):
+    for position, parameter in enumerate([*own, *longest[len(own) :]]):
         pattern = syntax.pattern(parameter)
         name = "options" if pattern.type == "object_pattern" else text(pattern).lstrip(".")
-        union = either(
-            [
-                types.of_parameter(listed[position], each) if position < len(listed) else [MISSING]
-                for each, listed in lists
-            ]
-        )
+        union = either([types.of_argument(each, position) for each in declared])
         union = union or documented.get(name) or _guessed(name)
         default = syntax.default(parameter)
-        is_optional = bool(default) or pattern.type == "rest_pattern" or MISSING in union
+        is_rest = pattern.type == "rest_pattern" or position >= len(longest)
+        is_optional = bool(default) or is_rest or MISSING in union
         is_optional = is_optional and not (position == 0 and name in documented)
         union = either([union, [MISSING]]) if is_optional else union
         found.append(Parameter(name, is_optional, _value(default), hint=hint_of(union)))
@@ -120,12 +116,7 @@ def private_names(roots: Iterable[Node]) -> list[str]:
     return sorted(found)
 
 
-def declared_members(roots: Iterable[Node]) -> dict[str, list[str]]:
-    """For each class of the `.d.ts` files that inherits nothing, all that is public."""
-    return {
-        text(part(node, "name")): [text(part(each, "name")) for each in body.named_children]
-        for root in roots
-        for node in syntax.descendants(root)
-        if node.type in CLASSES and (body := part(node, "body"))
-        if not any(each.type == "class_heritage" and syntax.named(each) for each in node.children)
-    }
+def declared_names(roots: Iterable[Node]) -> list[str]:
+    """All in the `.d.ts` files. A class that is among them has no public member that is not."""
+    names = (part(node, "name") for root in roots for node in syntax.descendants(root))
+    return sorted({text(name) for name in names if name and name.type != "identifier"})

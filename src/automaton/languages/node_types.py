@@ -51,14 +51,18 @@ class Types:
                 prefix = f"{text(part(owner, 'name'))}." if owner else ""
                 self.signatures[prefix + name].append(node)
 
-    def of_parameter(self, parameter: Node, function: Node) -> Union:
-        """Of each argument, if it takes all the rest."""
+    def of_argument(self, function: Node, position: int) -> Union:
+        listed = syntax.parameters(function)
+        is_rest = bool(listed) and syntax.pattern(listed[-1]).type == "rest_pattern"
+        if position >= len(listed) and not is_rest:
+            return [MISSING]
+        parameter = listed[min(position, len(listed) - 1)]
         bound: dict[str, Union] = {}
         for holder in filter(None, (function.parent and function.parent.parent, function)):
             bound |= self._bind(holder, [], bound, 0)
         union = self._read(part(parameter, "type"), bound, 0)
         if syntax.pattern(parameter).type == "rest_pattern":
-            return either([shape.items or [] for shape in union])
+            return either([shape.items or [] for shape in union] + [[MISSING]]) if union else []
         is_optional = parameter.type == "optional_parameter" or syntax.default(parameter)
         return either([union, [MISSING]]) if is_optional else union
 
@@ -107,10 +111,11 @@ class Types:
         if kind == "generic_type":
             given = [self._read(each, bound, depth + 1) for each in inner[-1].named_children]
             return self._name(text(inner[0]), given, bound, depth)
-        return _literal(text(node)) or self._name(text(node), [], bound, depth)
+        is_name = re.fullmatch(r"[\w$.]+", text(node))
+        return _literal(text(node)) or (self._name(text(node), [], bound, depth) if is_name else [])
 
     def _name(self, name: str, given: list[Union], bound: Bound, depth: int) -> Union:
-        name, first = name.rpartition(".")[2] if name[-1:].isalnum() else name, [*given, []][0]
+        name, first = name.rpartition(".")[2], [*given, []][0]
         if name in bound:
             return bound[name]
         if name in self._named:

@@ -39,9 +39,9 @@ function callback(thing) {
   const declared = new Set(code.match(DECLARING)?.join(" ").match(/[\w$]+/g));
   const used = code.replace(/[{,]\s*[\w$]+:/g, "").match(/(?<![\w$]|[^.]\.)[A-Za-z_$][\w$]*/g) ?? [];
   const isClosed = used.every((name) => declared.has(name) || GLOBALS.has(name));
-  const isEmpty = /^[^{]*\{\s*\}$/.test(code);
-  if (isClosed && !isEmpty && source.length < 600) return ["code", source];
-  return ["spy", /\breturn [^;]|^[^{]*=> *[^ {]/.test(code) ? "echo" : ""];
+  const answers = /\breturn [^;]|^[^{]*=> *[^ {]/.test(code);
+  const matters = answers || /\bthrow\b/.test(code);
+  return isClosed && matters && source.length < 600 ? ["code", source] : ["spy", answers ? "echo" : ""];
 }
 
 // `variable` gives the expression for a thing that an earlier step has made, if there is one.

@@ -3,6 +3,7 @@
 const { types } = require("node:util");
 const plan = require("./plan.json");
 
+const declared = new Set(plan.declared);
 const tags = new WeakMap();
 const sourceOf = (thing) => Function.prototype.toString.call(thing);
 const isObject = (thing) => Object(thing) === thing;
@@ -36,15 +37,16 @@ function makerOf(prototype) {
 function membersOf(thing) {
   const found = new Map();
   const chain = [...layers(thing)];
-  const className = chain.map(makerOf).find(Boolean)?.name;
-  const declared = Object.hasOwn(plan.declared, className) ? plan.declared[className] : undefined;
+  const isDeclared = declared.has(chain.map(makerOf).find(Boolean)?.name);
+  const inherited = Object.getPrototypeOf(chain.at(-1) ?? {}) ?? {};
+  const isKnown = (name) => !isDeclared || declared.has(name) || name in inherited;
   for (const layer of chain) {
     for (const key of Reflect.ownKeys(layer).slice(0, 300)) {
       const isSymbol = typeof key === "symbol";
       const name = isSymbol ? `[${key.description}]` : key;
       const isPublic = isSymbol
         ? name.startsWith("[Symbol.")
-        : !isPrivate(name) && name !== "constructor" && (declared?.includes(name) ?? true);
+        : !isPrivate(name) && name !== "constructor" && isKnown(name);
       if (isPublic && !found.has(name)) found.set(name, Object.getOwnPropertyDescriptor(layer, key));
     }
   }

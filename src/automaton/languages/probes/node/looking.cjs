@@ -5,6 +5,8 @@ const { types } = require("node:util");
 const { isObject, layers, makerOf, membersOf } = require("./interface.cjs");
 
 const [MOST_ITEMS, MOST_DRAWN, MOST_LOOKS, DEEPEST, LONGEST] = [200, 64, 150, 3, 20000];
+const UNSEEN = /[\x7f-\xa0\u2000-\u200f\u2028\u2029\ufeff]/g;
+const escaped = (sign) => `\\u${sign.charCodeAt(0).toString(16).padStart(4, "0")}`;
 const isWord = (name) => /^[A-Za-z_$][\w$]*$/.test(name);
 const isIterator = (thing) =>
   isObject(thing) && typeof thing.next === "function" && Symbol.iterator in thing;
@@ -33,7 +35,7 @@ function hasBehaviour(thing) {
 
 // Runs none of the project's code. A fraction stands between two marks.
 function text(thing, above = []) {
-  if (typeof thing === "string") return clipped(JSON.stringify(thing));
+  if (typeof thing === "string") return clipped(JSON.stringify(thing).replace(UNSEEN, escaped));
   if (typeof thing === "bigint") return clipped(`${thing}n`);
   if (typeof thing === "function") return "<function>";
   if (typeof thing === "number" && !Number.isSafeInteger(thing)) return `\x01${thing}\x01`;

@@ -7,10 +7,11 @@ const CHECKERS = `
   dprint eclint editorconfig-checker tsd dtslint flow-bin knip size-limit publint type-coverage
 `.trim().split(/\s+/);
 
-process.__automaton = (path) => require("./recorder.cjs").marksFor(path);
-
 // Marked source pleases no checker, and the tests come after those in many a script.
 const [, tool] = /.*node_modules\/(?:\.bin\/)?((?:@[^/]+\/)?[^/]+)/.exec(process.argv[1]) ?? [];
 const isCompiler = ["tsc", "typescript", "vue-tsc"].includes(tool);
 if (CHECKERS.includes(tool) || (isCompiler && process.argv.includes("--noEmit"))) process.exit(0);
 if (isCompiler) process.on("exit", () => (process.exitCode = 0));
+
+// Loaded now, before a runner has put its own hooks into `require`.
+process.__automaton = require("./recorder.cjs").marksFor;

@@ -10,6 +10,7 @@ const { isCalledByProject, noteProjectFile } = require("./stacks.cjs");
 const order = require("./order.json");
 
 const [FIRST_SEEDS, MOST_SEEDS, LONGEST_HISTORY, ALWAYS_SAMPLED] = [25, 90, 24, 4000];
+const { uptime } = process;
 const same = (value) => value;
 const IGNORED = { gave: same };
 const stem = `${__dirname}/${process.pid}-${randomUUID()}`;
@@ -23,6 +24,8 @@ const entered = new Map();
 const tracked = new WeakMap();
 // An arrow or a closure does not say whose it is, so it is taken for the latest one's.
 const owners = new Map();
+// For each plain object that was an argument: the step, and its place there.
+const passed = new WeakMap();
 const labels = new Set();
 let serial = 0;
 let latest;
@@ -107,10 +110,18 @@ function follow(site, self, given, isAsync) {
     if (record) involved.push(record);
     return record ? ["variable", record.name] : named && ["name", named[0].path];
   });
-  const value = expression(site, site.owner && encode(site.owner), given.map(encode));
+  const owner = tracked.get(site.owner);
+  // So is a key or a context, which is then the same variable as in the call that stored it.
+  const argument = (thing) => {
+    const [step, position] = passed.get(thing) ?? [];
+    return owner?.history.includes(step) ? ["variable", `${step[0]}.${position}`] : encode(thing);
+  };
+  const parts = given.map(argument);
+  const value = expression(site, owner && encode(site.owner), parts);
+  const earlier = new Set([...involved.flatMap((record) => record.history), ...pauseOf(owner)]);
   const step = [String(++serial), isAsync ? ["await", "", [value]] : value, site.key, ""];
-  const earlier = new Set(involved.flatMap((record) => record.history));
   const history = [...[...earlier].sort((one, other) => one[0] - other[0]), step];
+  parts.forEach(([kind], at) => kind === "dict" && passed.set(given[at], [step, at + 1]));
   if (history.length > 2 * LONGEST_HISTORY) return IGNORED;
   for (const record of history.length <= LONGEST_HISTORY ? involved : []) {
     if (record.label) record.history = history;
@@ -124,6 +135,15 @@ function follow(site, self, given, isAsync) {
       return result;
     },
   };
+}
+
+// A test that waits between two calls means something to expire.
+function pauseOf(record) {
+  if (!record) return [];
+  const waited = Math.floor((uptime() - record.usedAt) * 20) * 50;
+  record.usedAt = uptime();
+  const sleep = ["call", "", [["name", ":sleep"], ["int", String(waited)]]];
+  return waited > 0 ? [[String(++serial), ["await", "", [sleep]], "", ""]] : [];
 }
 
 function expression(site, owner, parts) {
@@ -144,7 +164,7 @@ function track(thing, history) {
   const maker = [...known.layers(thing)].map((layer) => known.tagOf(known.makerOf(layer))).find(Boolean);
   const label = names[maker]?.[0].path ?? known.plan.signatures[maker]?.home ?? `${step[2]}()`;
   step[3] = label;
-  tracked.set(thing, { name: step[0], label, methods, history });
+  tracked.set(thing, { name: step[0], label, methods, history, usedAt: uptime() });
   for (const { tag, member } of methods) {
     if (member === "()" || Object.hasOwn(thing, member)) owners.set(tag, thing);
   }

@@ -58,7 +58,8 @@ function newScope() {
     function callback(...given) {
       // That a callback has the options for its `this` is an accident of how it is called.
       const isChosen = isObject(this) && !Object.values(this).includes(callback);
-      const self = isChosen && Object.keys(scope).find((key) => scope[key] === this);
+      const variable = isChosen && Object.keys(scope).find((key) => scope[key] === this);
+      const self = isObject(this) ? variable : this !== undefined && text(this);
       print(`${name}${self ? ` on ${self}` : ""} gets ${text(given)}\n`);
       const once = act;
       act = undefined;

@@ -15,8 +15,8 @@ function framesBelow(top) {
   return Array.isArray(frames) ? frames.filter((frame) => !frame.isAsync()) : [];
 }
 
-// Between `top` and the file stands the function on `process`.
-exports.noteProjectFile = (top) => projectFiles.add(framesBelow(top)[1]?.getFileName() ?? "");
+// `top` is a function that the file has called.
+exports.noteProjectFile = (top) => projectFiles.add(framesBelow(top)[0]?.getFileName() ?? "");
 
 // The first frame is the function that was called, unless a compiler has put its own helpers there.
 exports.isCalledByProject = (top) => {
