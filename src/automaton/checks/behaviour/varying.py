@@ -188,13 +188,29 @@ class Varier:
         return program
 
     def _from_a_callback(self, program: Program) -> Program:
-        """A listener that calls its emitter finds that in the middle of its work."""
-        if not (places := [n for n, step in enumerate(program) if step.gives == "callback"]):
+        """A listener calls a method with what it was added with, while another waits its turn."""
+        places = {step.name: n for n, step in enumerate(program) if step.gives == "callback"}
+        step, dice = self._dice.choice(program), self._dice
+        owner = self._callees.get(step.callee, Callee("")).owner
+        given = sorted(trees.variables(step.value) & places.keys())
+        if not (given and owner and (call := call_of(step))):
             return program
-        index = self._dice.choice(places)
-        added = {*self._method(program[: index + 1])} - {*program}
-        call = call_of(self._dice.choice([*added, *program[index + 1 :]]))
-        return trees.with_value(program, index, Value("spy", "", (call,))) if call else program
+
+        def sibling(name: str, arguments: Sequence[Value]) -> Step:
+            callee = dice.choice(self._methods[owner])
+            target = Value("member", callee.member, call.parts[0].parts)
+            return Step(name, Value("call", "", (target, *arguments)), callee.key)
+
+        names = [str(int(_unused(program)) + n) for n in range(3)]
+        added = (
+            Step(names[0], Value("spy"), "", "callback"),
+            Step(names[1], trees.renamed(step.value, {given[0]: names[0]}), step.callee),
+            sibling(names[2], call.parts[1:2]),
+        )
+        act = sibling("", call.parts[1 : dice.choice((2, None, None))]).value
+        acting = trees.with_value(program, places[given[0]], Value("spy", "", (act,)))
+        at = program.index(step) + 1
+        return (*acting[:at], *added, *acting[at:])
 
     def _fewer_arguments(self, program: Program) -> Program:
         if not (found := self._call(program)) or len(found[1].parts) < 2:
