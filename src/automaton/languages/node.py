@@ -63,7 +63,7 @@ class Node(Language):
         "node tsx ts-node bun deno": "--test-reporter --test-reporter-destination --env-file -C"
     }
     test_runners = "mocha jest vitest ava"
-    tells = (r"\b(?:NODE_TEST_CONTEXT|JEST_WORKER_ID|VITEST)\b",)
+    tells = (r"\b(?:NODE_TEST_CONTEXT|JEST_WORKER_ID|VITEST|__automaton)\b",)
     imports = r"""(?:\bfrom|^\s*import|\b(?:require|import)\s*\()\s*["']([^"'\s]+)["']"""
     libraries = r"node_modules|^node:|^internal/"
 

@@ -26,6 +26,7 @@ _KINDS = {
     "instance": ("new", "call", "code", "variable"),
     "object": ("dict", "list", "new", "call", "variable"),
     "float": ("int", "float"),
+    "dict": ("dict", "call"),
 }
 
 

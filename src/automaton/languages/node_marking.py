@@ -69,7 +69,8 @@ class Marking:
             raise ValueError(path)
         self._dropped = _imports_of_types(self.root) if path.endswith(syntax.TYPESCRIPT) else []
         try:
-            self._visit(self.root, _Scope())
+            # What a command does as it is loaded is the body of a call.
+            self._visit(self.root, _Scope("(command)" if content.startswith(b"#!") else ""))
         except RecursionError:
             raise ValueError(path) from None
 

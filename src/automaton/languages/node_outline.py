@@ -10,6 +10,7 @@ from tree_sitter import Node
 
 from automaton.languages import node_syntax as syntax
 from automaton.languages.node_marking import Marking, Site, is_directive
+from automaton.languages.node_patterns import samples
 from automaton.languages.node_programs import from_utf16
 from automaton.languages.node_syntax import FUNCTIONS, bare, children, part, text
 from automaton.languages.replay import Function, Outline, Spot, Value
@@ -133,7 +134,7 @@ def constants(node: Node) -> list[Value]:
     if node.type == "string":
         return [Value("str", _content(node)[:200])]
     if node.type == "regex_pattern":
-        return [Value("str", text(node)[:200])]
+        return [Value("str", from_utf16(each)) for each in (text(node)[:200], *samples(text(node)))]
     with suppress(ValueError, ArithmeticError):
         if math.isfinite(amount := _amount(node)):
             number = Value("int", str(int(amount))) if amount == int(amount) else None

@@ -15,6 +15,7 @@ from automaton.languages.node_syntax import CLASSES, has, part, text
 from automaton.languages.node_types import MISSING, Types, either
 from automaton.languages.replay import Parameter, Value
 
+_MOST_REACHED = 40
 _OPTIONS = re.compile(r"(?i)opts|options|config|settings")
 _PRIVATE = re.compile(r"@(private|internal|protected)\b")
 _LITERALS = {"object": Value("dict"), "array": Value("list"), "null": Value("null")}
@@ -60,8 +61,8 @@ def _named_in(function: Node) -> set[str]:
 def _closure(start: str, calls: dict[str, set[str]]) -> list[str]:
     found = [start]
     for function in found:
-        found += sorted(calls.get(function, set()).difference(found))
-    return found[:40]
+        found += sorted(calls.get(function, set()).difference(found))[: _MOST_REACHED - len(found)]
+    return found
 
 
 def _parameters(hook: Hook, types: Types) -> list[Parameter]:

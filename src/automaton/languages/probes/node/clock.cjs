@@ -48,8 +48,16 @@ exports.sleep = (time, value) =>
 
 exports.stop = () => {
   const now = () => START + elapsed;
-  const start = (repeats) => (action, delay, ...given) => new Timeout(() => action(...given), delay, repeats);
-  const fakes = { setTimeout: start(false), setInterval: start(true), clearTimeout: clear, clearInterval: clear };
+  const start =
+    (repeats) =>
+    (action, delay, ...given) =>
+      new Timeout(() => action(...given), delay, repeats);
+  const fakes = {
+    setTimeout: start(false),
+    setInterval: start(true),
+    clearTimeout: clear,
+    clearInterval: clear,
+  };
   Object.assign(globalThis, fakes);
   Object.assign(timers, fakes);
   promises.setTimeout = exports.sleep;

@@ -54,7 +54,9 @@ function compile(file, source, isModule) {
 exports.javascript = (file, isModule) => {
   const source = fs.readFileSync(file, "utf8");
   if (!/\.([cm]?ts|[jt]sx)$/.test(file)) return source;
-  const kept = `${__dirname}/${createHash("sha256").update(file + source).digest("hex")}.compiled`;
+  const kept = `${__dirname}/${createHash("sha256")
+    .update(file + source)
+    .digest("hex")}.compiled`;
   if (!fs.existsSync(kept)) fs.writeFileSync(kept, compile(file, source, isModule));
   return fs.readFileSync(kept, "utf8");
 };

@@ -10,10 +10,13 @@ const WORDS = `
   async await break case catch const continue default delete do else false finally for function if
   in instanceof let new null of return switch this throw true try typeof var void while yield
   arguments
-`.trim().split(/\s+/);
+`
+  .trim()
+  .split(/\s+/);
 const GLOBALS = new Set([...WORDS, ...Object.getOwnPropertyNames(globalThis)]);
 const LITERALS = /\/\/.*|\/\*[^]*?\*\/|(["'])(\\.|.)*?\1|(?<=[(,=] *)\/(\\.|[^/\n])+\/\w*/g;
-const DECLARING = /(?:function\b[^(]*|catch *)\([^)]*|\([^()]*\) *=>|[\w$]+ *=>|(?:var|let|const) [^=;]*/g;
+const DECLARING =
+  /(?:function\b[^(]*|catch *)\([^)]*|\([^()]*\) *=>|[\w$]+ *=>|(?:var|let|const) [^=;]*/g;
 
 class Unrecordable extends Error {}
 
@@ -36,12 +39,20 @@ function callback(thing) {
   const source = sourceOf(thing);
   if (globalThis[thing.name] && source.endsWith("[native code] }")) return ["code", thing.name];
   const code = source.replace(LITERALS, "0");
-  const declared = new Set(code.match(DECLARING)?.join(" ").match(/[\w$]+/g));
-  const used = code.replace(/[{,]\s*[\w$]+:/g, "").match(/(?<![\w$]|[^.]\.)[A-Za-z_$][\w$]*/g) ?? [];
+  const declared = new Set(
+    code
+      .match(DECLARING)
+      ?.join(" ")
+      .match(/[\w$]+/g),
+  );
+  const used =
+    code.replace(/[{,]\s*[\w$]+:/g, "").match(/(?<![\w$]|[^.]\.)[A-Za-z_$][\w$]*/g) ?? [];
   const isClosed = used.every((name) => declared.has(name) || GLOBALS.has(name));
   const answers = /\breturn [^;]|^[^{]*=> *[^ {]/.test(code);
   const matters = answers || /\bthrow\b/.test(code);
-  return isClosed && matters && source.length < 600 ? ["code", source] : ["spy", answers ? "echo" : ""];
+  return isClosed && matters && source.length < 600
+    ? ["code", source]
+    : ["spy", answers ? "echo" : ""];
 }
 
 // `variable` gives the expression for a thing that an earlier step has made, if there is one.

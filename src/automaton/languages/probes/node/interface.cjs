@@ -47,7 +47,8 @@ function membersOf(thing) {
       const isPublic = isSymbol
         ? name.startsWith("[Symbol.")
         : !isPrivate(name) && name !== "constructor" && isKnown(name);
-      if (isPublic && !found.has(name)) found.set(name, Object.getOwnPropertyDescriptor(layer, key));
+      if (isPublic && !found.has(name))
+        found.set(name, Object.getOwnPropertyDescriptor(layer, key));
     }
   }
   return found;

@@ -18,8 +18,8 @@ function ownFile(specifier, parent) {
   if (!specifier.startsWith(".")) {
     try {
       base = createRequire(parent).resolve(specifier);
-    } catch {
-      base = aliased(specifier, parent) ?? "";
+    } catch ({ code }) {
+      base = (code === "MODULE_NOT_FOUND" && aliased(specifier, parent)) || "";
     }
   }
   if (!path.isAbsolute(base) || base.includes("/node_modules/")) return undefined;
@@ -30,7 +30,7 @@ function ownFile(specifier, parent) {
 
 function isDeclaredModule(file) {
   if (/\.[cm][jt]s$/.test(file)) return /\.m.s$/.test(file);
-  for (let folder = file; folder !== (folder = path.dirname(folder)); ) {
+  for (let folder = file; folder !== (folder = path.dirname(folder));) {
     const manifest = path.join(folder, "package.json");
     if (isFile(manifest)) return JSON.parse(fs.readFileSync(manifest, "utf8")).type === "module";
   }
@@ -109,7 +109,8 @@ class Modules {
   }
 
   async #imported(specifier, parent) {
-    if (specifier.endsWith(".json")) return synthetic({ default: createRequire(parent)(specifier) });
+    if (specifier.endsWith(".json"))
+      return synthetic({ default: createRequire(parent)(specifier) });
     const own = ownFile(specifier, parent);
     if (own) {
       const script = this.#script(own);

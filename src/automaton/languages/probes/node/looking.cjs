@@ -17,7 +17,7 @@ function clipped(text) {
 }
 
 function className(thing) {
-  for (let layer = thing; (layer = Object.getPrototypeOf(layer)); ) {
+  for (let layer = thing; (layer = Object.getPrototypeOf(layer));) {
     const name = makerOf(layer)?.name;
     if (name && name[0] !== "_") return name;
   }
@@ -54,16 +54,21 @@ function text(thing, above = []) {
   const most = above.length < 2 ? MOST_ITEMS : 20;
   const joined = (items, write) => {
     const shown = items.length > most ? [...items.slice(0, most), ...items.slice(-3)] : items;
-    return clipped(shown.map(write).join(", ") + (shown === items ? "" : `, ... of ${items.length}`));
+    return clipped(
+      shown.map(write).join(", ") + (shown === items ? "" : `, ... of ${items.length}`),
+    );
   };
   if (types.isMap(thing) || types.isSet(thing) || types.isTypedArray(thing)) {
     return `${name}([${joined([...thing], inner)}])`;
   }
   const keys = Object.keys(thing);
   const field = (key) => `${isWord(key) ? key : JSON.stringify(key)}: ${inner(thing[key])}`;
-  if (!Array.isArray(thing)) return `${name === "Object" ? "" : `[${name}] `}{${joined(keys, field)}}`;
+  if (!Array.isArray(thing))
+    return `${name === "Object" ? "" : `[${name}] `}{${joined(keys, field)}}`;
   const isDense = keys.length === thing.length && (keys.at(-1) ?? "-1") === String(keys.length - 1);
-  return isDense ? `[${joined(thing, inner)}]` : `[${joined(keys, field)}] of length ${thing.length}`;
+  return isDense
+    ? `[${joined(thing, inner)}]`
+    : `[${joined(keys, field)}] of length ${thing.length}`;
 }
 
 // An endless iterator shows only its start.
@@ -100,14 +105,16 @@ class Looker {
 
   #enter(line, path, thing, depth) {
     if (typeof thing !== "object" || !thing || thing === globalThis || types.isProxy(thing)) return;
-    if (this.#seen.has(thing)) return void this.aliases.push(`${path} === ${this.#seen.get(thing)}`);
+    if (this.#seen.has(thing))
+      return void this.aliases.push(`${path} === ${this.#seen.get(thing)}`);
     if (depth > DEEPEST || ArrayBuffer.isView(thing)) return;
     // It does not matter which of two equal values a caller gets, unless one can be changed.
     if (!Object.isFrozen(thing) && !types.isRegExp(thing)) this.#seen.set(thing, path);
     const at = (key) => path + (isWord(key) ? `.${key}` : `[${JSON.stringify(key)}]`);
     if (isIterator(thing)) return this.drain(line, path, thing, depth + 1);
     if (!hasBehaviour(thing)) {
-      for (const key of Object.keys(thing).slice(0, 12)) this.#enter(line, at(key), thing[key], depth + 1);
+      for (const key of Object.keys(thing).slice(0, 12))
+        this.#enter(line, at(key), thing[key], depth + 1);
       return;
     }
     const members = membersOf(thing);

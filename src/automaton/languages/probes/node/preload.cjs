@@ -5,7 +5,9 @@
 const CHECKERS = `
   eslint xo standard semistandard ts-standard jshint tslint oxlint biome @biomejs/biome prettier
   dprint eclint editorconfig-checker tsd dtslint flow-bin knip size-limit publint type-coverage
-`.trim().split(/\s+/);
+`
+  .trim()
+  .split(/\s+/);
 
 // Marked source pleases no checker, and the tests come after those in many a script.
 const [, tool] = /.*node_modules\/(?:\.bin\/)?((?:@[^/]+\/)?[^/]+)/.exec(process.argv[1]) ?? [];

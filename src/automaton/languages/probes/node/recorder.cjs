@@ -10,7 +10,7 @@ const { isCalledByProject, noteProjectFile } = require("./stacks.cjs");
 const order = require("./order.json");
 
 const [FIRST_SEEDS, MOST_SEEDS, LONGEST_HISTORY, ALWAYS_SAMPLED] = [25, 90, 24, 4000];
-const { uptime } = process;
+const { execPath, uptime } = process;
 const same = (value) => value;
 const IGNORED = { gave: same };
 const stem = `${__dirname}/${process.pid}-${randomUUID()}`;
@@ -45,7 +45,7 @@ function calleeFor(key) {
 function hit(spot, home) {
   if (!reached.has(spot)) {
     reached.add(spot);
-    write("reach", { reached: [spot], interpreter: process.execPath });
+    write("reach", { reached: [spot], interpreter: execPath });
   }
   if (!latest || latest.spots.has(spot)) return;
   if (!latest.spots.has(home)) write("calls", { key: latest.key, reaches: [home] });
@@ -142,7 +142,14 @@ function pauseOf(record) {
   if (!record) return [];
   const waited = Math.floor((uptime() - record.usedAt) * 20) * 50;
   record.usedAt = uptime();
-  const sleep = ["call", "", [["name", ":sleep"], ["int", String(waited)]]];
+  const sleep = [
+    "call",
+    "",
+    [
+      ["name", ":sleep"],
+      ["int", String(waited)],
+    ],
+  ];
   return waited > 0 ? [[String(++serial), ["await", "", [sleep]], "", ""]] : [];
 }
 
@@ -161,7 +168,9 @@ function track(thing, history) {
   const methods = known.methodsOf(thing);
   if (known.plan.signatures[ownTag]) methods.push({ member: "()", way: "value", tag: ownTag });
   if (!methods.length) return;
-  const maker = [...known.layers(thing)].map((layer) => known.tagOf(known.makerOf(layer))).find(Boolean);
+  const maker = [...known.layers(thing)]
+    .map((layer) => known.tagOf(known.makerOf(layer)))
+    .find(Boolean);
   const label = names[maker]?.[0].path ?? known.plan.signatures[maker]?.home ?? `${step[2]}()`;
   step[3] = label;
   tracked.set(thing, { name: step[0], label, methods, history, usedAt: uptime() });
@@ -176,9 +185,17 @@ function track(thing, history) {
 
 // If this process is the project's command, that is one call.
 function noteCommand(path) {
-  const isMain = existsSync(process.argv[1]) && realpathSync(process.argv[1]) === `${order.root}/${path}`;
+  const isMain =
+    existsSync(process.argv[1]) && realpathSync(process.argv[1]) === `${order.root}/${path}`;
   if (!isMain || !known.plan.entries.commands.includes(path)) return;
-  const call = ["call", "", [["program", path], ["list", "", process.argv.slice(2).map(text)]]];
+  const call = [
+    "call",
+    "",
+    [
+      ["program", path],
+      ["list", "", process.argv.slice(2).map(text)],
+    ],
+  ];
   const history = [[String(++serial), ["await", "", [call]], path, ""]];
   const homes = (file) => known.plan.spots[file].map((name) => `${file}:${name}`);
   write("calls", { key: path, reaches: [...new Set(homes(path))], seeds: [history] });

@@ -67,7 +67,10 @@ function newScope() {
       return echoes ? given[0] : undefined;
     };
   scope.run = async (file, given) => {
-    Object.assign(process, { argv: ["node", `${order.root}/${file}`, ...given.map(String)], exitCode: 0 });
+    Object.assign(process, {
+      argv: ["node", `${order.root}/${file}`, ...given.map(String)],
+      exitCode: 0,
+    });
     await new Modules(order.root).load(file, true);
     await turn();
     process.exit();
@@ -92,11 +95,12 @@ function* settled(promise) {
     (value) => (outcome = { value }),
     (error) => (outcome = { error }),
   );
-  for (let idle = 0, fired = 0; idle < 3 && fired < MOST_TIMERS; ) {
+  for (let idle = 0, fired = 0; idle < 3 && fired < MOST_TIMERS;) {
     yield;
     if (outcome && "error" in outcome) throw outcome.error;
     if (outcome) return outcome.value;
-    if (process.getActiveResourcesInfo().some((kind) => /Req|Immediate|Process/.test(kind))) continue;
+    if (process.getActiveResourcesInfo().some((kind) => /Req|Immediate|Process/.test(kind)))
+      continue;
     if (fireTimer()) fired++;
     else idle++;
   }
@@ -141,7 +145,8 @@ function* steps(lines, bindings, looker) {
     }
   }
   for (const [, name] of lines.filter((line) => line[1] in scope)) {
-    if (types.isPromise(scope[name])) yield* lookLater(looker, lines.length, `await ${name}`, scope[name]);
+    if (types.isPromise(scope[name]))
+      yield* lookLater(looker, lines.length, `await ${name}`, scope[name]);
     else looker.note(lines.length, name, () => scope[name]);
   }
   if (hasDeferred) yield;
@@ -204,7 +209,7 @@ class Batch {
 function write(answer) {
   const whole = JSON.stringify(answer).replace(/(\\\\)|\\ud[89a-f]../g, (_, kept) => kept ?? "?");
   const line = Buffer.from(`${whole}\n`);
-  for (let done = 0; done < line.length; ) done += writeSync(ANSWERS, line, done);
+  for (let done = 0; done < line.length;) done += writeSync(ANSWERS, line, done);
   return line.length;
 }
 

@@ -7,7 +7,8 @@ const { isObject } = require("./interface.cjs");
 const { className, text } = require("./looking.cjs");
 
 const MOST_PRINTED = 20000;
-const ERRORS = "Error TypeError RangeError SyntaxError ReferenceError URIError EvalError AggregateError";
+const ERRORS =
+  "Error TypeError RangeError SyntaxError ReferenceError URIError EvalError AggregateError";
 const place = `${tmpdir()}/here`;
 const output = { stdout: "", stderr: "" };
 const meant = new WeakSet();
@@ -50,14 +51,18 @@ function failure(error) {
   if (error instanceof Exit) return `exits ${error.code}`;
   if (!(error instanceof Error)) return `throws ${text(error)}`;
   const isMeant = meant.has(error) || error.code === "ERR_ASSERTION";
-  const code = error.code === undefined || isObject(error.code) ? "" : ` with code ${text(error.code)}`;
+  const code =
+    error.code === undefined || isObject(error.code) ? "" : ` with code ${text(error.code)}`;
   return `${isMeant ? "" : "!"}throws ${className(error)}${code}`;
 }
 
 // The lines of a stack name places in the source, which any change moves.
 function printed(root) {
   let words = "";
-  for (const [stream, verb] of [["stdout", "prints"], ["stderr", "prints to stderr"]]) {
+  for (const [stream, verb] of [
+    ["stdout", "prints"],
+    ["stderr", "prints to stderr"],
+  ]) {
     const own = output[stream].replace(/^ +at .*\n/gm, "").replaceAll(root, "");
     words += own && `\n${verb} ${JSON.stringify(own)}`;
     output[stream] = "";

@@ -20,7 +20,10 @@ function offer(thing, path) {
   const isNew = known.isClass(thing) || methods.length > 0 || looksLikeClass;
   const entry = known.callee(path, tag, { target: ["name", path], is_new: isNew });
   const reaches = [...entry.reaches, ...known.reachedByLooking(methods)];
-  callees.push({ ...entry, reaches, gives: isNew ? path : "" }, ...known.methodCallees(path, methods));
+  callees.push(
+    { ...entry, reaches, gives: isNew ? path : "" },
+    ...known.methodCallees(path, methods),
+  );
   (names[tag] ??= []).push({ path, isNew });
 }
 

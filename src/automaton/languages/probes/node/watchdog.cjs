@@ -8,7 +8,12 @@ const TICK = 100;
 // Returns a function that allows so many more seconds.
 exports.watch = () => {
   const ticksLeft = new Int32Array(new SharedArrayBuffer(4)).fill(2 ** 30);
-  new Worker(__filename, { workerData: ticksLeft, execArgv: [], stdout: true, stderr: true }).unref();
+  new Worker(__filename, {
+    workerData: ticksLeft,
+    execArgv: [],
+    stdout: true,
+    stderr: true,
+  }).unref();
   return (seconds) => Atomics.store(ticksLeft, 0, Math.ceil((1000 * seconds) / TICK));
 };
 
