@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from automaton.checks.sealing.rules import Seals
 from automaton.measure.gates.running import GateReport
 from automaton.measure.sequential import Trend
-from automaton.store.records import Behaviour, Comparison, Outcome, Purpose, Verdict
+from automaton.store.records import Behaviour, Comparison, Cost, Outcome, Purpose, Verdict
 from automaton.store.tasks import Task
 from automaton.system.secrets import redact
 from automaton.system.text import plain
@@ -41,6 +41,9 @@ class Brief(Struct, frozen=True):
     def task_id(self) -> int | None:
         return self.task.id if self.task else None
 
+    def may_touch(self, path: str) -> bool:
+        return self.seals.may_touch(path, self.task is not None)
+
 
 class Evidence(Struct, frozen=True):
     """A candidate, and what the checks so far have shown of it."""
@@ -61,6 +64,12 @@ class Evidence(Struct, frozen=True):
     behaviour: Behaviour | None = None
     suspects: list[tuple[str, int, int]] = []
     """The parts of the baseline, as a path and two lines, whose change was objected to."""
+    survived: list[str] = []
+    """The fingerprints of the challenger's kept programs that have run on it."""
+    number: int = 1
+    """The candidate's, for a check that calls an agent."""
+    cost: Cost | None = None
+    """What such calls have cost, until that is added to the candidate's."""
 
     def passes(self, **shown: object) -> "Ruling":
         return Ruling("pass", replace(self, **shown))

@@ -53,6 +53,7 @@ class Proposal(Struct, frozen=True, kw_only=True):
     verdict: Verdict | None = None
     """Why it does not land. None for as long as nothing speaks against it."""
     evidence: Evidence | None = None
+    had_repair: bool = False
 
     @property
     def is_standing(self) -> bool:
@@ -109,7 +110,10 @@ def vet(
         if ruling.evidence.commit != proposal.commit:
             proposal = _with_commit(context.repo, brief, proposal, ruling.evidence.commit)
         proposal = replace(
-            proposal, verdict=proposal.verdict or ruling.objection, evidence=ruling.evidence
+            proposal,
+            verdict=proposal.verdict or ruling.objection,
+            evidence=replace(ruling.evidence, cost=None),
+            cost=sum_costs([proposal.cost, ruling.evidence.cost]),
         )
     proposal = settle(context, brief, proposal)
     if repair and may_be_repaired(context.definition, proposal):
@@ -130,13 +134,14 @@ def _reduced(
 
 def may_be_repaired(definition: Definition, proposal: Proposal) -> bool:
     failed = proposal.verdict and proposal.verdict.reason in ("gate", "behaviour")
-    return bool(failed) and not definition.agent.is_free
+    return bool(failed) and not (definition.agent.is_free or proposal.had_repair)
 
 
 def mend(context: Context, brief: Brief, failed: Proposal) -> Proposal:
     """Give the agent its failure back. If that comes to nothing, it stays rejected as it was."""
     assert failed.commit and failed.verdict
     baseline, commit, verdict = brief.baseline.commit, failed.commit, failed.verdict
+    failed = replace(failed, had_repair=True)
 
     def unmended(why: object) -> Proposal:
         detail = f"{verdict.detail}\nIt was not repaired. {one_line(str(why), 300)}"
@@ -216,12 +221,10 @@ def _ask(
     context: Context, brief: Brief, shell: Shell, prompt: str, number: int, role: Role
 ) -> tuple[Reply, str]:
     """Call the agent and keep its lessons. Returns its reply and its summary, if it gave one."""
-    seals = brief.seals
-    reply = call_agent(
-        Call(
-            context, shell, prompt, brief.iteration, number, role, seals.may_change, seals.patterns
-        )
-    )
+    # A free agent rewrites what is there, and adds no test.
+    is_open = brief.seals.may_change if context.definition.agent.is_free else brief.may_touch
+    closed = brief.seals.closed_patterns(brief.task is not None)
+    reply = call_agent(Call(context, shell, prompt, brief.iteration, number, role, is_open, closed))
     learnt, rest = take_remarks(reply.text, "Lesson", prompt)
     for lesson in learnt[:_LESSONS_A_CALL]:
         add_lesson(context.loop, lesson)
