@@ -68,6 +68,7 @@ class Values:
         # A pattern or a format is of use in pieces, and a message is of none.
         pieces = [token for text in texts if " " not in text for token in _TOKEN.findall(text)]
         self._words = [*(text for text in texts if len(text) < 30), *pieces[:300]] or ["a"]
+        self._texts = texts or [""]
         self._known: dict[str, list[Value]] = {}
         for value in known:
             self._known.setdefault(value.kind, []).append(value)
@@ -171,6 +172,7 @@ class Values:
         piece = dice.choice(dice.choice((_BLANKS, _FOREIGN, _SIGNS, self._words, self._words)))
         ways: list[Callable[[], str]] = [
             lambda: dice.choice(("", "", piece, old[:1], old * 2)),
+            lambda: dice.choice(self._texts),
             lambda: dice.choice((old.upper(), old.lower(), old.title(), old.swapcase())),
             lambda: dice.choice((old + piece, piece + old, piece + old + piece)),
             lambda: old[: (at := dice.randint(0, len(old)))] + piece + old[at + self._coin() :],
