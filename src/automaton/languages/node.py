@@ -6,7 +6,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from automaton.languages.common import Common
 from automaton.languages.protocol import (
     NAMED_ERROR,
     PROBES,
@@ -106,7 +105,7 @@ class Node(Language):
     def replayer(self) -> "Replayer":
         from automaton.languages.node_replay import NodeReplayer
 
-        return NodeReplayer(f"{self.tests} {Common.tests}".split())
+        return NodeReplayer()
 
     def read_tests(self, output: str, has_report: bool) -> list[Case]:
         cases = []

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import msgspec
 
-from automaton.languages import node_hints, node_programs, node_signatures, node_syntax
+from automaton.languages import is_test, node_hints, node_programs, node_signatures, node_syntax
 from automaton.languages.node_entries import entries
 from automaton.languages.node_marking import Marking
 from automaton.languages.node_outline import outline
@@ -19,7 +19,6 @@ from automaton.languages.node_types import Types
 from automaton.languages.protocol import PROBES
 from automaton.languages.replay import Line, Outline, Program, Run, Value
 from automaton.system import files
-from automaton.system.names import Names
 
 _MOST_BYTES = 2**21
 _LOADING = ("--experimental-vm-modules", "--experimental-import-meta-resolve", "--no-warnings")
@@ -39,9 +38,6 @@ class NodeReplayer:
     name = "JavaScript"
     suffixes: tuple[str, ...] = (".js", ".mjs", ".cjs", ".jsx", *node_syntax.TYPESCRIPT)
     blanks: Sequence[Value] = (Value("none"), Value("null"))
-
-    def __init__(self, tests: Sequence[str]) -> None:
-        self._tests = Names(tests)
 
     def outlines(
         self, files: Sequence[tuple[str, bytes]], interpreter: str, folder: Path, run: Run
@@ -66,9 +62,7 @@ class NodeReplayer:
         manifests = [path for path in present if Path(path).name == "package.json"]
         for path in (path for path in manifests if b"NODE_OPTIONS=" in read(path)):
             _rewrite(tree / path, _SETS_OPTIONS.sub(rb'\g<0>\\"$NODE_OPTIONS \\"', read(path)))
-        tests = [
-            path for path in present if path.endswith(self.suffixes) and self._tests.match(path)
-        ]
+        tests = [path for path in present if path.endswith(self.suffixes) and is_test(path)]
         plan = {
             "spots": {path: [site.function for site in m.sites] for path, m in markings.items()},
             "signatures": {

@@ -1,11 +1,11 @@
 """Parsing JavaScript and TypeScript, and telling what runs from what only describes. Pure."""
 
 from collections.abc import Iterator
-from functools import cache
 
-import tree_sitter_javascript
-import tree_sitter_typescript
-from tree_sitter import Language, Node, Parser
+from tree_sitter import Node
+
+from automaton.languages import grammar_of
+from automaton.languages.syntax import parsing
 
 TYPESCRIPT = (".ts", ".mts", ".cts", ".tsx")
 DECLARATIONS = (".d.ts", ".d.mts", ".d.cts")
@@ -27,25 +27,14 @@ _WRAPPERS = {
     *("parenthesized_expression", "as_expression", "satisfies_expression"),
     *("non_null_expression", "type_assertion"),
 }
-_GRAMMARS = {
-    "javascript": tree_sitter_javascript.language,
-    "typescript": tree_sitter_typescript.language_typescript,
-    "tsx": tree_sitter_typescript.language_tsx,
-}
-
-
-@cache
-def _language(grammar: str) -> Language:
-    return Language(_GRAMMARS[grammar]())
 
 
 def parse(path: str, content: bytes) -> Node:
     """JavaScript with Flow's annotations mostly passes for TypeScript."""
-    first = "typescript" if path.endswith(TYPESCRIPT) else "javascript"
-    root = Parser(_language("tsx" if path.endswith(".tsx") else first)).parse(content).root_node
-    if root.has_error and first == "javascript":
-        return Parser(_language("tsx")).parse(content).root_node
-    return root
+    if not (found := grammar_of(path)):
+        raise ValueError(path)
+    root = parsing.parse(found[1], content)
+    return parse("flow.tsx", content) if root.has_error and not path.endswith(TYPESCRIPT) else root
 
 
 def text(node: Node | None) -> str:
