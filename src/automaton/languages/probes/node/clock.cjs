@@ -66,7 +66,7 @@ exports.stop = () => {
     construct: (real, given, kind) => Reflect.construct(real, given.length ? given : [now()], kind),
     apply: (real) => String(new real(now())),
   });
-  performance.now = () => 1000 + elapsed;
+  Object.defineProperty(performance, "now", { value: () => 1000 + elapsed });
   process.hrtime = ([seconds, nanoseconds] = [0, 0]) => {
     const passed = 1000 + elapsed - seconds * 1000 - nanoseconds / 1e6;
     return [Math.floor(passed / 1000), (passed % 1000) * 1e6];
