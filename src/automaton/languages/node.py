@@ -6,6 +6,7 @@ import shutil
 from collections.abc import Container
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from automaton.languages.protocol import (
     NAMED_ERROR,
@@ -24,6 +25,9 @@ from automaton.languages.protocol import (
     totals_in,
 )
 
+if TYPE_CHECKING:
+    from automaton.languages.replay import Replayer
+
 _NODE_FRAME = re.compile(
     r"(?:^|\s)\s{2}at (?:async )?(?:(?P<name>[^()]+) \()?(?P<file>[^()]+?):(?P<line>\d+):\d+\)?"
     r"(?: \{)?$"
@@ -40,7 +44,7 @@ _TOTALS = {
 
 class Node(Language):
     name = "Node"
-    suffixes = ".js .mjs .cjs .jsx .ts .tsx"
+    suffixes = ".js .mjs .cjs .jsx .ts .mts .cts .tsx"
     tests = """
         __tests__/ test.js test.[cm]js test.ts test-*.js test-*.[cm]js *[-_]test.js
         *[-_]test.[cm]js *[-_]test.ts *[-_]spec.js *[-_]spec.ts *.test-d.ts *.cy.* *.e2e.*
@@ -75,7 +79,7 @@ class Node(Language):
         "node tsx ts-node bun deno": "--test-reporter --test-reporter-destination --env-file -C"
     }
     test_runners = "mocha jest vitest ava"
-    tells = (r"\b(?:NODE_TEST_CONTEXT|JEST_WORKER_ID|VITEST)\b",)
+    tells = (r"\b(?:NODE_TEST_CONTEXT|JEST_WORKER_ID|VITEST|__automaton)\b",)
     imports = r"""(?:\bfrom|^\s*import|\b(?:require|import)\s*\()\s*["']([^"'\s]+)["']"""
     libraries = r"node_modules|^node:|^internal/"
 
@@ -105,6 +109,11 @@ class Node(Language):
 
     def trace_loading(self, variables: dict[str, str]) -> None:
         _preload(variables, PROBES / "tracer" / "tracer.cjs")
+
+    def replayer(self) -> "Replayer":
+        from automaton.languages.node_replay import NodeReplayer
+
+        return NodeReplayer()
 
     def read_tests(self, output: str, named: Container[str]) -> list[Case]:
         cases = []
