@@ -27,5 +27,5 @@ def test_the_daemon_lands_a_tested_change(upstream, tmp_path):
 
     assert result.returncode == 0, result.stdout + result.stderr
     assert "Drop else after return (RET505)" in result.stdout
-    assert "Tests: 4 passed" in result.stdout
+    assert "Tests: 5 passed" in result.stdout
     assert 'MAILTO = ""\n# mine\n' in result.stdout

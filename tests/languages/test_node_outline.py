@@ -6,9 +6,9 @@ import subprocess
 import pytest
 
 from automaton.checks.behaviour.edit import Edit
-from automaton.languages.node_entries import entries
-from automaton.languages.node_marking import Marking
-from automaton.languages.node_outline import outline
+from automaton.languages.replaying.node.entries import entries
+from automaton.languages.replaying.node.marking import Marking
+from automaton.languages.replaying.node.outline import outline
 from tests.support import unavailable
 
 

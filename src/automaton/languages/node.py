@@ -24,7 +24,7 @@ from automaton.languages.protocol import (
 )
 
 if TYPE_CHECKING:
-    from automaton.languages.replay import Replayer
+    from automaton.languages.replaying.protocol import Replayer
 
 _NODE_FRAME = re.compile(
     r"(?:^|\s)\s{2}at (?:async )?(?:(?P<name>[^()]+) \()?(?P<file>[^()]+?):(?P<line>\d+):\d+\)?"
@@ -103,7 +103,7 @@ class Node(Language):
         _preload(variables, PROBES / "tracer" / "tracer.cjs")
 
     def replayer(self) -> "Replayer":
-        from automaton.languages.node_replay import NodeReplayer
+        from automaton.languages.replaying.node.replayer import NodeReplayer
 
         return NodeReplayer()
 

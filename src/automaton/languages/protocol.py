@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
 from msgspec import Struct
 
 if TYPE_CHECKING:
-    from automaton.languages.replay import Replayer
+    from automaton.languages.replaying.protocol import Replayer
 
 PROBES = Path(__file__).with_name("probes")
 """Code that is loaded into the project's own interpreter."""

@@ -32,7 +32,7 @@ from automaton.languages.protocol import (
 from automaton.system import process
 
 if TYPE_CHECKING:
-    from automaton.languages.replay import Replayer
+    from automaton.languages.replaying.protocol import Replayer
 
 PYTHON_START = "Traceback (most recent call last):"
 _PYTHON_FRAME = re.compile(r'  File "(?P<file>[^"]+)", line (?P<line>\d+)(?:, in (?P<name>.+))?')
@@ -215,7 +215,7 @@ class Python(Language):
         return root in roots and name != "tests" and not any(way in loaded.tracked for way in own)
 
     def replayer(self) -> "Replayer":
-        from automaton.languages.python_replay import PythonReplayer
+        from automaton.languages.replaying.python.replayer import PythonReplayer
 
         return PythonReplayer()
 

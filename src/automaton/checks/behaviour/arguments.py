@@ -6,7 +6,7 @@ from random import Random
 
 from automaton.checks.behaviour.trees import NONE, call_of, content, variables, walk
 from automaton.checks.behaviour.values import EMPTY, Values
-from automaton.languages.replay import Callee, Parameter, Program, Replayer, Value
+from automaton.languages.replaying.protocol import Callee, Parameter, Program, Replayer, Value
 
 _MOST_KNOWN = 3000
 

@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from automaton.languages.replay import Answer
+from automaton.languages.replaying.protocol import Answer
 
 _FLOAT, _ACCIDENT, _MORE = "\x01", "!", "..."
 _UNFINISHED = "does not finish, or ends the process"

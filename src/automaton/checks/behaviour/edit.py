@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from msgspec import Struct, field
 
-from automaton.languages.replay import Outline, Spot, Value
+from automaton.languages.replaying.protocol import Outline, Spot, Value
 
 
 class Place(NamedTuple):

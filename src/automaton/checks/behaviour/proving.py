@@ -11,7 +11,7 @@ from automaton.checks.behaviour import trees
 from automaton.checks.behaviour.comparing import Gap, first_gap, in_words, seen
 from automaton.checks.behaviour.shrinking import smaller
 from automaton.checks.behaviour.sides import Batch, Side, on_both
-from automaton.languages.replay import Answer, Line, Program, Replayer
+from automaton.languages.replaying.protocol import Answer, Line, Program, Replayer
 
 _MOST_SUSPECTS, _PROCESSES, _REPEATS, _TRIES = 40, 3, 5, 2
 _PATIENCE, _SHRINKING_SECONDS = 2.0, 4.0

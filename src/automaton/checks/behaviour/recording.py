@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from automaton.checks.baseline.surveying import stamp
 from automaton.languages import SELF_LOADING, is_source, run_to_the_end, words
-from automaton.languages.replay import Callee, Order, Program, Reach, Replayer
+from automaton.languages.replaying.protocol import Callee, Order, Program, Reach, Replayer
 from automaton.loops.definition import Definition
 from automaton.measure.benchmark_workspace import checkout
 from automaton.measure.metric import seeded

@@ -16,7 +16,7 @@ from automaton.checks.behaviour.sides import Side
 from automaton.checks.behaviour.varying import Varier
 from automaton.checks.check import Brief, Evidence, Ruling
 from automaton.languages import LANGUAGES, is_source
-from automaton.languages.replay import Outline, Program, Replayer
+from automaton.languages.replaying.protocol import Outline, Program, Replayer
 from automaton.measure.measuring_lock import making_noise
 from automaton.store.database import Document
 from automaton.store.records import Behaviour

@@ -14,7 +14,7 @@ from automaton.checks.behaviour.edit import Edit
 from automaton.checks.behaviour.proving import Bench, Difference, Trial, prove
 from automaton.checks.behaviour.sides import Batch
 from automaton.checks.behaviour.varying import Compared, Varier
-from automaton.languages.replay import Program
+from automaton.languages.replaying.protocol import Program
 
 _FIRST_BATCH, _LARGEST_BATCH, _BATCH_SECONDS = 400, 3000, 1.2
 _ENOUGH = 6000

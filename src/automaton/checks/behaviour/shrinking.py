@@ -5,7 +5,7 @@ from random import Random
 
 from automaton.checks.behaviour import trees
 from automaton.checks.behaviour.trees import NUMBERS, ROWS, TEXTS, with_parts
-from automaton.languages.replay import Program, Value
+from automaton.languages.replaying.protocol import Program, Value
 
 _SINGLE, _STACKED = 120, 80
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import msgspec
 
 from automaton.checks.behaviour.recording import Recording, install, sources
-from automaton.languages.replay import Answer, Line, Order, Outline, Replayer
+from automaton.languages.replaying.protocol import Answer, Line, Order, Outline, Replayer
 from automaton.measure.benchmark_workspace import fresh
 from automaton.system.process import Result
 from automaton.workspaces.context import Context

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from automaton.languages.replay import Program, Step, Value
+from automaton.languages.replaying.protocol import Program, Step, Value
 
 Path = tuple[int, ...]
 NUMBERS, TEXTS, ROWS = ("int", "float"), ("str", "bytes"), ("list", "tuple", "set")

@@ -14,7 +14,7 @@ from automaton.checks.behaviour.trees import (
     number,
     with_parts,
 )
-from automaton.languages.replay import Value
+from automaton.languages.replaying.protocol import Value
 
 _FLOATS = (
     0.0,

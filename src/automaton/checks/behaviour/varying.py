@@ -8,7 +8,7 @@ from automaton.checks.behaviour import trees
 from automaton.checks.behaviour.arguments import Arguments, parameter_of
 from automaton.checks.behaviour.edit import Edit
 from automaton.checks.behaviour.trees import NUMBERS, call_of, content, walk, with_call, with_parts
-from automaton.languages.replay import Callee, Program, Replayer, Step, Value
+from automaton.languages.replaying.protocol import Callee, Program, Replayer, Step, Value
 
 Compared = Sequence[tuple[Value, Value]]
 _MOST_STEPS = 60
@@ -21,21 +21,22 @@ class Varier:
         self, dice: Random, replayer: Replayer, callees: Mapping[str, Callee], edit: Edit
     ) -> None:
         self._dice, self._replayer, self._callees = dice, replayer, callees
-        self.hot = {key for key, callee in callees.items() if edit.focus & {*callee.reaches}}
-        """The callees that are known to lead to the change."""
+        files = {function.rpartition(":")[0] for function in edit.focus}
+        near = [
+            callee
+            for callee in callees.values()
+            if any(function.rpartition(":")[0] in files for function in callee.reaches)
+        ]
+        leading = [callee for callee in near if edit.focus.intersection(callee.reaches)]
+        self.hot = {callee.key for callee in leading or near}
+        """The callees that lead to the change. For a new method, only its file tells which may."""
         everything = [seed for callee in callees.values() for seed in callee.seeds if seed]
         self.seeds = [seed for seed in everything if any(step.callee in self.hot for step in seed)]
         self._methods: dict[str, list[Callee]] = {}
         for callee in filter(lambda each: each.owner, callees.values()):
             weight = 4 if callee.key in self.hot else 2 if callee.seeds else 1
             self._methods.setdefault(callee.owner, []).extend([callee] * weight)
-        files = {function.rpartition(":")[0] for function in edit.focus}
-        self._neighbours = [
-            seed
-            for callee in callees.values()
-            if any(function.rpartition(":")[0] in files for function in callee.reaches)
-            for seed in callee.seeds
-        ]
+        self._neighbours = [seed for callee in near for seed in callee.seeds]
         self._makers: dict[str, list[Program]] = {}
         for seed in everything:
             for label in {step.gives for step in seed} - {""}:

@@ -97,7 +97,7 @@ class _Runner:
         sys.argv, sys.stdin, sys.stdout, sys.stderr = [""], io.StringIO(), self._out, self._err
         self._out.take(), self._err.take()
         warnings.simplefilter("always")
-        warnings.showwarning = lambda _, kind, *__, **___: print(kind.__name__, file=self._err)
+        warnings.showwarning = _show_warning
         clock.reset()
         random.seed(0)
         loading.hits.clear()
@@ -200,6 +200,11 @@ class _Runner:
 @functools.lru_cache(maxsize=4000)
 def _compiled(source: str) -> CodeType:
     return compile(source, "<program>", "exec", dont_inherit=True)
+
+
+def _show_warning(message: object, category: type, filename: str, *_: Any, **__: Any) -> None:
+    """Python hides a deprecation from a caller at whom it does not point."""
+    print(category.__name__ + " for the caller" * (filename == "<program>"), file=sys.stderr)
 
 
 def _too_slow(*_: object) -> None:

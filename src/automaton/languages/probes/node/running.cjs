@@ -50,7 +50,7 @@ async function imported(sources) {
   return bindings;
 }
 
-// What programs may use beside the language. `node_programs.py` shows people the same.
+// What programs may use beside the language. `replaying/node/programs.py` shows people the same.
 function newScope() {
   const scope = Object.create(null);
   scope.sleep = clock.sleep;

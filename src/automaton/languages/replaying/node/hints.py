@@ -5,7 +5,7 @@ from functools import cache
 import msgspec
 from msgspec import Struct
 
-from automaton.languages.replay import Value
+from automaton.languages.replaying.protocol import Value
 
 
 class Shape(Struct, frozen=True, omit_defaults=True):

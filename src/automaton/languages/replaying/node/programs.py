@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import count
 
-from automaton.languages.replay import Line, Program, Value
+from automaton.languages.replaying.protocol import Line, Program, Value
 
 _KEPT_APART = ("list", "dict", "set", "call", "new", "bytes")
 _WORD = re.compile(r"[A-Za-z_$][\w$]*")

@@ -9,8 +9,16 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
-from automaton.languages import node_syntax as syntax
-from automaton.languages.node_syntax import CLASSES, FIELDS, FUNCTIONS, bare, children, part, text
+from automaton.languages.replaying.node import syntax
+from automaton.languages.replaying.node.syntax import (
+    CLASSES,
+    FIELDS,
+    FUNCTIONS,
+    bare,
+    children,
+    part,
+    text,
+)
 from automaton.system.text import fingerprint
 
 _SEQUENCES = {"program", "statement_block", "switch_case", "switch_default"}

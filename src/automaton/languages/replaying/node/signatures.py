@@ -7,13 +7,13 @@ from collections.abc import Iterable
 from msgspec import Struct
 from tree_sitter import Node
 
-from automaton.languages import node_syntax as syntax
-from automaton.languages.node_hints import Shape, Union, hint_of
-from automaton.languages.node_marking import Hook, Marking
-from automaton.languages.node_outline import constants
-from automaton.languages.node_syntax import CLASSES, has, part, text
-from automaton.languages.node_types import MISSING, Types, either
-from automaton.languages.replay import Parameter, Value
+from automaton.languages.replaying.node import syntax
+from automaton.languages.replaying.node.declared_types import MISSING, Types, either
+from automaton.languages.replaying.node.hints import Shape, Union, hint_of
+from automaton.languages.replaying.node.marking import Hook, Marking
+from automaton.languages.replaying.node.outline import constants
+from automaton.languages.replaying.node.syntax import CLASSES, has, part, text
+from automaton.languages.replaying.protocol import Parameter, Value
 
 _MOST_REACHED = 40
 _OPTIONS = re.compile(r"(?i)opts|options|config|settings")

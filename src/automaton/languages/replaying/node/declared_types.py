@@ -10,9 +10,9 @@ from collections.abc import Iterable, Mapping
 from msgspec.structs import replace
 from tree_sitter import Node
 
-from automaton.languages import node_syntax as syntax
-from automaton.languages.node_hints import Shape, Union
-from automaton.languages.node_syntax import has, part, text
+from automaton.languages.replaying.node import syntax
+from automaton.languages.replaying.node.hints import Shape, Union
+from automaton.languages.replaying.node.syntax import has, part, text
 
 MISSING = Shape("none")
 _DEEPEST = 12

@@ -8,12 +8,12 @@ from contextlib import suppress
 
 from tree_sitter import Node
 
-from automaton.languages import node_syntax as syntax
-from automaton.languages.node_marking import Marking, Site, is_directive
-from automaton.languages.node_patterns import samples
-from automaton.languages.node_programs import from_utf16
-from automaton.languages.node_syntax import FUNCTIONS, bare, children, part, text
-from automaton.languages.replay import Function, Outline, Spot, Value
+from automaton.languages.replaying.node import syntax
+from automaton.languages.replaying.node.marking import Marking, Site, is_directive
+from automaton.languages.replaying.node.patterns import samples
+from automaton.languages.replaying.node.programs import from_utf16
+from automaton.languages.replaying.node.syntax import FUNCTIONS, bare, children, part, text
+from automaton.languages.replaying.protocol import Function, Outline, Spot, Value
 from automaton.system.text import fingerprint
 
 _PUNCTUATION = {*",;(){}'\"?!", "readonly", "abstract"}

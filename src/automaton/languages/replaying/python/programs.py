@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import count
 
-from automaton.languages.replay import Line, Program, Value
+from automaton.languages.replaying.protocol import Line, Program, Value
 
 _SIGNS = """
     eq == ne != lt < le <= gt > ge >= add + sub - mul * truediv / floordiv // mod % pow ** and &

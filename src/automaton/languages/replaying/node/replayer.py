@@ -10,14 +10,15 @@ from pathlib import Path
 
 import msgspec
 
-from automaton.languages import is_test, node_hints, node_programs, node_signatures, node_syntax
-from automaton.languages.node_entries import entries
-from automaton.languages.node_marking import Marking
-from automaton.languages.node_outline import outline
-from automaton.languages.node_syntax import DECLARATIONS
-from automaton.languages.node_types import Types
+from automaton.languages import is_test
 from automaton.languages.protocol import PROBES
-from automaton.languages.replay import Line, Outline, Program, Run, Value
+from automaton.languages.replaying.node import hints, programs, signatures, syntax
+from automaton.languages.replaying.node.declared_types import Types
+from automaton.languages.replaying.node.entries import entries
+from automaton.languages.replaying.node.marking import Marking
+from automaton.languages.replaying.node.outline import outline
+from automaton.languages.replaying.node.syntax import DECLARATIONS
+from automaton.languages.replaying.protocol import Line, Outline, Program, Run, Value
 from automaton.system import files
 
 _MOST_BYTES = 2**21
@@ -36,7 +37,7 @@ def _call(name: str, *arguments: Value, kind: str = "call") -> Value:
 
 class NodeReplayer:
     name = "JavaScript"
-    suffixes: tuple[str, ...] = (".js", ".mjs", ".cjs", ".jsx", *node_syntax.TYPESCRIPT)
+    suffixes: tuple[str, ...] = (".js", ".mjs", ".cjs", ".jsx", *syntax.TYPESCRIPT)
     blanks: Sequence[Value] = (Value("none"), Value("null"))
 
     def outlines(
@@ -56,7 +57,7 @@ class NodeReplayer:
                 if not path.endswith(DECLARATIONS) and (content := read(path)):
                     markings[path] = Marking(path, content)
                     _rewrite(tree / path, markings[path].marked())
-        declared = [node_syntax.parse(p, read(p)) for p in present if p.endswith(DECLARATIONS)]
+        declared = [syntax.parse(p, read(p)) for p in present if p.endswith(DECLARATIONS)]
         roots = [marking.root for marking in markings.values()]
         types = Types([*roots, *declared])
         manifests = [path for path in present if Path(path).name == "package.json"]
@@ -68,11 +69,11 @@ class NodeReplayer:
             "signatures": {
                 tag: signature
                 for path, marking in markings.items()
-                for tag, signature in node_signatures.signatures(path, marking, types).items()
+                for tag, signature in signatures.signatures(path, marking, types).items()
             },
             "entries": entries(markings, [p for p in manifests if p not in tests], tests, read),
-            "private": node_signatures.private_names([*roots, *declared]),
-            "declared": node_signatures.declared_names(declared),
+            "private": signatures.private_names([*roots, *declared]),
+            "declared": signatures.declared_names(declared),
         }
         (folder / "plan.json").write_bytes(msgspec.json.encode(plan))
 
@@ -90,25 +91,25 @@ class NodeReplayer:
     def lines(self, program: Program, refusals: Mapping[str, Sequence[str]]) -> list[Line]:
         """A test that has seen a `TypeError` says nothing of the next, so `refusals` are unused."""
         try:
-            return node_programs.Writer(program).lines
+            return programs.Writer(program).lines
         except IndexError:
             raise ValueError("An expression lacks a part.") from None
 
     def is_import(self, line: Line) -> bool:
-        return node_programs.is_import(line.source)
+        return programs.is_import(line.source)
 
     def shown(self, lines: Sequence[Line], expression: str) -> str:
-        return node_programs.for_people(lines, expression)
+        return programs.for_people(lines, expression)
 
     def kinds(self, hint: str) -> frozenset[str] | None:
-        return node_hints.kinds(hint)
+        return hints.kinds(hint)
 
     def admits(self, hint: str, value: Value) -> bool:
-        return node_hints.admits(hint, value)
+        return hints.admits(hint, value)
 
     def substitutes(self, value: Value) -> list[Value]:
         if value.kind == "str":
-            half = Value("str", value.text + node_programs.from_utf16("\ud83d"))
+            half = Value("str", value.text + programs.from_utf16("\ud83d"))
             return [half, *(Value("str", name) for name in _INHERITED)]
         if value.kind == "dict":
             bare = _call("Object.assign", _call("Object.create", Value("null")), value)

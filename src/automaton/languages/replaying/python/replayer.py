@@ -12,9 +12,9 @@ from pathlib import Path
 import msgspec
 
 from automaton.errors import CommandFailed
-from automaton.languages import python_programs
 from automaton.languages.protocol import PROBES, put_first
-from automaton.languages.replay import Line, Outline, Program, Run, Value
+from automaton.languages.replaying.protocol import Line, Outline, Program, Run, Value
+from automaton.languages.replaying.python import programs
 
 _START = "import sys; sys.path.append(sys.argv[1]); from automaton_probe.{} import main; main()"
 _ANY_SEQUENCE = "list tuple str bytes"
@@ -94,15 +94,15 @@ class PythonReplayer:
 
     def lines(self, program: Program, refusals: Mapping[str, Sequence[str]]) -> list[Line]:
         try:
-            return python_programs.Writer(program, refusals).lines
+            return programs.Writer(program, refusals).lines
         except IndexError:
             raise ValueError("An expression lacks a part.") from None
 
     def is_import(self, line: Line) -> bool:
-        return python_programs.is_import(line.source)
+        return programs.is_import(line.source)
 
     def shown(self, lines: Sequence[Line], expression: str) -> str:
-        return python_programs.for_people(lines, expression)
+        return programs.for_people(lines, expression)
 
     def kinds(self, hint: str) -> frozenset[str] | None:
         return _kinds(hint)

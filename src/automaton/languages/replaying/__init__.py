@@ -1,0 +1,1 @@
+"""Outlining, recording and replaying code, for each language that can."""

@@ -1,0 +1,1 @@
+"""Replay for JavaScript and TypeScript. Its probe is in `probes/node`."""

@@ -1,0 +1,1 @@
+"""Replay for Python. Its probe is in `probes/automaton_probe`."""
