@@ -59,7 +59,7 @@ class Maintainer:
         """Taken by hand since the loop last looked. To reset these away only undoes the taking."""
         self.deeds = Counter()
         self._numbers, self._trees, self._is_away = count(1), {}, False
-        self.project.commit(self._part() | self._part() | self._part(), "Start")
+        self.project.commit(self.part() | self.part() | self.part(), "Start")
         self._root = self.tip()
 
     def tip(self, branch="main"):
@@ -98,7 +98,7 @@ class Maintainer:
             self.refused = (self.refused | lost) - has.keys()
         return before, after
 
-    def _part(self):
+    def part(self):
         text = "".join(f"todo {next(self._numbers)}\n\n" for _ in range(12))
         return {f"parts/{next(self._numbers)}": text}
 
@@ -125,7 +125,7 @@ class Maintainer:
 
     def commit(self, lines):
         is_short = len(chores(lines, "todo")) < 150
-        self.project.commit(self._note() | (self._part() | self._part() if is_short else {}))
+        self.project.commit(self._note() | (self.part() | self.part() if is_short else {}))
 
     def edit(self, lines):
         if chore := self._target(lines):

@@ -96,9 +96,9 @@ class Year:
         if deed == "apply":
             self._assert_base_is_unharmed(before, after)
 
-    def _tick(self, name, is_sound):
+    def _tick(self, name, is_sound, lines=None):
         loop, before = Loop(name, self.project.path), self.owner.tip()
-        lines = self.owner.lines(before)
+        lines = lines or self.owner.lines(before)
         chore = self._instruct_agent(loop, lines, is_sound)
         record = tick(loop, "scheduled")
         ending = " ".join(filter(None, (record.outcome, record.reason)))
@@ -166,9 +166,13 @@ class Year:
             before = self.owner.tip()
             self.owner.automaton("--apply", name)
             self._assert_base_is_unharmed(before, self.owner.tip())
+            # After a year, most of the old chores are pinned, refused or another loop's.
+            self.project.commit(part := self.owner.part())
+            lines = self.owner.lines(self.owner.tip())
+            new = {line: path for line, path in lines.items() if path in part}
             for _ in range(8):
                 self.elapsed += DAY
-                if self._tick(name, is_sound=True).outcome == "landed":
+                if self._tick(name, is_sound=True, lines=new).outcome == "landed":
                     break
             else:
                 raise AssertionError(f"{name} lands nothing any more")
