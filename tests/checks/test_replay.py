@@ -49,7 +49,8 @@ COMMAND = """
     import sys
 
     def _main():
-        print(" ".join(sys.argv[1:]).strip().upper())
+        with sys.stdout as out:
+            print(" ".join(sys.argv[1:]).strip().upper(), file=out)
 
     if __name__ == "__main__":
         _main()

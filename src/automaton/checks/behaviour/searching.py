@@ -34,6 +34,7 @@ class _Parent(NamedTuple):
     compared: Compared
     signs: frozenset[str]
     path: int
+    size: int
 
 
 class _Pace(NamedTuple):
@@ -43,12 +44,13 @@ class _Pace(NamedTuple):
     seconds: float = _BATCH_SECONDS
     patience: float = 0.5
 
-    def after(self, count: int, took: float, left: float) -> "_Pace":
+    def after(self, count: int, is_whole: bool, took: float, left: float) -> "_Pace":
         overhead = max(took - self.seconds, 0.2)
         return _Pace(
-            size=min(max(int(1.5 * count), 50), _LARGEST_BATCH),
+            size=min(max(2 * self.size if is_whole else int(1.2 * count), 50), _LARGEST_BATCH),
             seconds=min(left - overhead, max(_BATCH_SECONDS, 3 * overhead)),
-            patience=min(max(0.04, 10 * took / count), 1),
+            # It never grows, since programs that use it up would else make it grow further.
+            patience=min(max(0.04, 10 * took / count), self.patience),
         )
 
 
@@ -83,7 +85,8 @@ class Searcher:
             batch = Batch((), pace.seconds, pace.patience, self._dice.randrange(2**31))
             if not (trials := self._bench.tried(programs, batch)):
                 return self._found
-            pace = pace.after(len(trials), time.monotonic() - began, end - time.monotonic())
+            now = time.monotonic()
+            pace = pace.after(len(trials), len(trials) == len(programs), now - began, end - now)
             done = {trial.program for trial in trials}
             waiting[:0] = [each for each in known if each in programs and each not in done]
             for trial in trials:
@@ -99,7 +102,7 @@ class Searcher:
         parents, dice, found = self._parents, self._dice, []
         weights = [
             (0.02 + sum(self._signs[sign] ** -0.5 for sign in parent.signs) ** 0.5)
-            / (self._paths[parent.path] ** 0.3 * (3 + len(parent.program)))
+            / (self._paths[parent.path] ** 0.3 * (300 + parent.size))
             for parent in parents
         ]
         chosen = dice.choices(parents, weights, k=2 * count) if parents else [None] * (2 * count)
@@ -134,9 +137,9 @@ class Searcher:
         self._paths[mark := hash(frozenset(path))] += 1
         seen = self._paths[mark]
         is_wanted = seen <= 3 or (signs and seen < 200 and seen % 10 == 0)
-        if is_wanted and trees.size(trial.program) < 8000:
+        if is_wanted and (size := trees.size(trial.program)) < 8000:
             compared = [*trial.before.compared, *trial.after.compared]
-            parent = _Parent(trial.program, compared, frozenset(path if signs else ()), mark)
+            parent = _Parent(trial.program, compared, frozenset(path if signs else ()), mark, size)
             if len(self._parents) < _MOST_KEPT:
                 self._parents.append(parent)
             else:

@@ -104,5 +104,6 @@ def size(program: Program) -> int:
 
 
 def _size(value: Value) -> int:
-    own = len(value.text) if value.kind in (*TEXTS, *NUMBERS, "times", "define") else 1
-    return 2 + own + sum(map(_size, value.parts))
+    own = len(value.text) if value.kind in (*TEXTS, *NUMBERS, "define") else 1
+    repeats = int(value.text) if value.kind == "times" else 0
+    return 2 + own + repeats + sum(map(_size, value.parts))

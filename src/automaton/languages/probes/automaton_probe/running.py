@@ -16,6 +16,7 @@ import shutil
 import signal
 import sys
 import tempfile
+import traceback
 import warnings
 from collections.abc import AsyncIterator, Iterator
 from contextlib import suppress
@@ -36,17 +37,24 @@ class _TooSlow(BaseException):
     pass
 
 
-class _Output(io.StringIO):
-    encoding = "utf-8"
+class _Bytes(io.BytesIO):
+    def write(self, content: Any) -> int:
+        return super().write(content) if self.tell() < _MOST_PRINTED else len(content)
 
-    def write(self, text: str) -> int:
-        return super().write(text) if self.tell() < _MOST_PRINTED else len(text)
+    def close(self) -> None:
+        """A command may close its output, which the next program needs too."""
+
+
+class _Output(io.TextIOWrapper):
+    def __init__(self) -> None:
+        self._bytes = _Bytes()
+        super().__init__(self._bytes, "utf-8", "backslashreplace", write_through=True)
 
     def take(self) -> str:
-        text = self.getvalue()
-        self.seek(0)
-        self.truncate()
-        return text
+        content = self._bytes.getvalue()
+        self._bytes.seek(0)
+        self._bytes.truncate()
+        return content.decode(errors="replace")
 
 
 class _Operands:
@@ -233,6 +241,7 @@ def main() -> None:
         answers.flush()
         return size
 
+    sys.excepthook = lambda *error: traceback.print_exception(*error, file=sys.__stderr__)
     clock.stop()
     runner = _Runner(order)
     room = _MOST_ANSWERED - write({"hits": runner.load(order["imports"])})
