@@ -16,6 +16,7 @@ import shutil
 import signal
 import sys
 import tempfile
+import traceback
 import warnings
 from collections.abc import AsyncIterator, Iterator
 from contextlib import suppress
@@ -36,17 +37,24 @@ class _TooSlow(BaseException):
     pass
 
 
-class _Output(io.StringIO):
-    encoding = "utf-8"
+class _Bytes(io.BytesIO):
+    def write(self, content: Any) -> int:
+        return super().write(content) if self.tell() < _MOST_PRINTED else len(content)
 
-    def write(self, text: str) -> int:
-        return super().write(text) if self.tell() < _MOST_PRINTED else len(text)
+    def close(self) -> None:
+        """A command may close its output, which the next program needs too."""
+
+
+class _Output(io.TextIOWrapper):
+    def __init__(self) -> None:
+        self._bytes = _Bytes()
+        super().__init__(self._bytes, "utf-8", "backslashreplace", write_through=True)
 
     def take(self) -> str:
-        text = self.getvalue()
-        self.seek(0)
-        self.truncate()
-        return text
+        content = self._bytes.getvalue()
+        self._bytes.seek(0)
+        self._bytes.truncate()
+        return content.decode(errors="replace")
 
 
 class _Operands:
@@ -97,7 +105,7 @@ class _Runner:
         sys.argv, sys.stdin, sys.stdout, sys.stderr = [""], io.StringIO(), self._out, self._err
         self._out.take(), self._err.take()
         warnings.simplefilter("always")
-        warnings.showwarning = lambda _, kind, *__, **___: print(kind.__name__, file=self._err)
+        warnings.showwarning = _show_warning
         clock.reset()
         random.seed(0)
         loading.hits.clear()
@@ -202,6 +210,11 @@ def _compiled(source: str) -> CodeType:
     return compile(source, "<program>", "exec", dont_inherit=True)
 
 
+def _show_warning(message: object, category: type, filename: str, *_: Any, **__: Any) -> None:
+    """Python hides a deprecation from a caller at whom it does not point."""
+    print(category.__name__ + " for the caller" * (filename == "<program>"), file=sys.stderr)
+
+
 def _too_slow(*_: object) -> None:
     raise _TooSlow
 
@@ -228,6 +241,7 @@ def main() -> None:
         answers.flush()
         return size
 
+    sys.excepthook = lambda *error: traceback.print_exception(*error, file=sys.__stderr__)
     clock.stop()
     runner = _Runner(order)
     room = _MOST_ANSWERED - write({"hits": runner.load(order["imports"])})
