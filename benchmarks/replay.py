@@ -43,7 +43,7 @@ def set_up(place: Scratch, source: str, count: int) -> list[str]:
     place.run("git", "reset", "-q", "--hard", first)
     gates = f"gates={json.dumps([GATE])}"
     place.run(
-        COMMAND, "--create-loop", "lint", "--from-template", "lint", "--trust", "--set", gates
+        COMMAND, "--create-loop", "lint", "--from-template", "style", "--trust", "--set", gates
     )
     return rest
 

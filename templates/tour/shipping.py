@@ -6,16 +6,14 @@ def price(grams):
         raise ValueError("a parcel has to weigh something")
     if grams <= 2000:
         return 5
-    else:
-        started_kilos = (grams - 1001) // 1000
-        return 5 + 2 * started_kilos
+    started_kilos = (grams - 1001) // 1000
+    return 5 + 2 * started_kilos
 
 
 def label(name, express=False):
     if express:
         return f"EXPRESS: {name}"
-    else:
-        return name
+    return name
 
 
 def fits(grams, limit=None):

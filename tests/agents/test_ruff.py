@@ -13,7 +13,7 @@ COUNT = '"$AUTOMATON_PYTHON" -m ruff check --no-fix -q --output-format concise -
 def linted(tmp_path):
     def make(files, **values):
         project = Project(tmp_path / "project", files)
-        project.create(template="lint", **values)
+        project.create(template="style", **values)
         return project
 
     return make

@@ -110,7 +110,7 @@ def dump(d):
 def test_ruff_lands_the_fixes_that_hold_and_leaves_out_the_rest(tmp_path):
     test = "assert len(bumped({'a': 1})) == len(doubled({'a': 1})) == 1\ndump({})"
     project = library(tmp_path, LOOKUPS, test)
-    project.create(template="lint", gates=[PYTEST], same_behaviour__max_seconds=2)
+    project.create(template="style", gates=[PYTEST], same_behaviour__max_seconds=2)
     assert "leaves out lib.py:8, lib.py:22" in project.ends("landed")["summary"]
     assert project.landed("lib.py") == LOOKUPS.replace("v + d[k]", "v + v").strip()
     project.ends("rejected", "behaviour")
@@ -120,14 +120,14 @@ def test_ruff_lands_the_fixes_that_hold_and_leaves_out_the_rest(tmp_path):
 def test_ruff_leaves_out_the_fix_that_fails_a_gate(tmp_path):
     source = "def f(x):\n    if x:\n        return 1\n    else:\n        return 2\n"
     project = Project(tmp_path / "project", dict.fromkeys(("a.py", "b.py", "c.py"), source))
-    project.create(template="lint", gates=["grep -q else b.py"])
+    project.create(template="style", gates=["grep -q else b.py"])
     assert project.ends("landed")["files"] == ["a.py", "c.py"]
     project.ends("rejected", "gate")
 
 
 def test_the_doctor_offers_it_to_a_loop_from_before(tmp_path):
     project = library(tmp_path, HOME, HOME_TEST)
-    project.create(template="lint", gates=["true"])
+    project.create(template="style", gates=["true"])
     offer = "same_behaviour.enabled=true"
     assert offer not in project.run("--doctor", "demo", "--json", code=None).stdout
     project.run("--configure-loop", "demo", "--trust", *settings({"same_behaviour": {}}))

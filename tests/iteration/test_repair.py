@@ -47,6 +47,6 @@ def test_a_repair_needs_room_in_the_budget(project):
 def test_a_free_agent_gets_no_repair(tmp_path):
     source = "def sign(x):\n    if x:\n        return 1\n    else:\n        return 0\n"
     project = Project(tmp_path / "project", {"sign.py": source})
-    project.create(template="lint", gates=["grep -q else sign.py"])
+    project.create(template="style", gates=["grep -q else sign.py"])
     assert "repair" not in project.ends("rejected", "gate")["detail"]
     assert "unrepaired" not in project.git("for-each-ref")

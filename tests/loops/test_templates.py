@@ -8,7 +8,7 @@ from automaton.loops.lifecycle import create_loop
 from automaton.loops.loop_json import load_definition
 from automaton.loops.templates import cautions, find_template
 
-NEEDS_NOTHING = ("lint", "coverage", "types", "complexity", "fix-tests", "size", "tasks")
+NEEDS_NOTHING = ("lint", "style", "coverage", "types", "complexity", "fix-tests", "size", "tasks")
 
 
 def created(project, template, *settings):

@@ -38,7 +38,7 @@ def writing(path, text):
 
 def test_a_suppression_comment_is_no_lint_fix(project):
     agent = writing("shapes.py", SHAPES.replace("else:", "else:  # noqa: RET505"))
-    project.create(template="lint", agent__name="command", agent__command=agent, gates=[])
+    project.create(template="style", agent__name="command", agent__command=agent, gates=[])
     assert "suppression comments" in project.ends("rejected", "guard")["detail"]
 
 
@@ -68,7 +68,7 @@ def test_lint_is_not_won_by_moving_code_out_of_ruffs_sight(project):
     project.commit({"ruff.toml": settings})
     hidden = ["dist.forms", "old.forms", "loose"]
     edits = [*map(moving, hidden), PACKED, moving("forms", FIXED)]
-    project.create(template="lint", gates=[], healer__every=0, **agents(*edits))
+    project.create(template="style", gates=[], healer__every=0, **agents(*edits))
     for module in hidden:
         assert f"to {module.replace('.', '/')}.py" in project.ends("rejected", "guard")["detail"]
     assert "eval and exec" in project.ends("rejected", "guard")["detail"]

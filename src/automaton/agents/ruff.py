@@ -5,29 +5,31 @@ import json
 import shlex
 import sys
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
+from automaton.agents.fixable import MOST_FILES, by_rule, counted_by_rule
 from automaton.agents.protocol import Call, Reply
+from automaton.errors import CommandFailed
 from automaton.languages.ruff_settings import (
     DEFAULT_RULES,
     RuffSettings,
     ruff_settings,
     selected_rules,
 )
-from automaton.loops.neighbours import neighbours
-from automaton.store.log import history
-from automaton.store.records import Cost, Failure, Iteration
-from automaton.store.refusals import REFUSALS
+from automaton.languages.tools.commands import Command
+from automaton.languages.tools.counting import linters_of
+from automaton.languages.tools.protocol import Finding, Linter, Site
+from automaton.languages.tools.python import read_ruff
+from automaton.store.records import Cost, Failure
 from automaton.system.files import read_untrusted
 from automaton.system.process import Result
 from automaton.system.text import counted
+from automaton.workspaces.tool_site import site_of
 
 _FREE = Cost(0.0, 0)
-_MOST_FILES = 25
-_OF_ITS_FILES = ("behaviour", "unproven")
 _RUFF = (sys.executable, "-P", "-m", "ruff")
 _SUBJECTS = {
     "RET505": "Drop else after return",
@@ -47,20 +49,23 @@ class RuffAgent:
     def work(self, call: Call) -> Reply:
         fixer = _Fixer(call)
         try:
-            for rule, findings in fixer.candidates():
-                if fixed := fixer.fix(rule, sorted({found["path"] for found in findings})):
-                    mended = [found for found in findings if found["path"] in fixed]
-                    return Reply(_summary(rule, mended), _FREE, approach=rule)
+            # Candidates that work side by side each start with another rule.
+            for command, findings in fixer.candidates()[call.candidate - 1 :]:
+                if fixed := fixer.fix(command, findings):
+                    mended = [found for found in findings if found.path in fixed]
+                    return Reply(_summary(fixer, mended), _FREE, approach=findings[0].rule)
         except Failure as failure:
             return Reply(cost=_FREE, ended=failure)
+        except (CommandFailed, ValueError) as failure:
+            return Reply(cost=_FREE, ended=Failure("agent", str(failure)))
         return Reply(
             "ruff has no safe fix left in the files that may change.", _FREE, exhausted=True
         )
 
 
-def _summary(rule: str, findings: list[dict[str, Any]]) -> str:
-    name = (findings[0].get("url") or rule).rstrip("/").rpartition("/")[2]
-    places = len({finding["path"] for finding in findings})
+def _summary(fixer: "_Fixer", findings: list[Finding]) -> str:
+    rule = findings[0].rule
+    name, places = fixer.name_of(rule), len({finding.path for finding in findings})
     return (
         f"{_SUBJECTS.get(rule, f'Fix {name} findings')} ({rule})\n\n"
         f"Applies ruff's safe fix for {name} to {counted(len(findings), 'finding')} "
@@ -81,55 +86,39 @@ class _Fixer:
         definition = self.call.context.definition
         return " ".join([definition.metric.command or "", *definition.agent.args])
 
-    def candidates(self) -> list[tuple[str, list[dict[str, Any]]]]:
-        """The rules that the metric counts and that have safe fixes, most findings first."""
+    @cached_property
+    def _site(self) -> Site:
+        return site_of(self.call.shell, self.call.context.definition.agent.timeout_seconds)
+
+    def candidates(self) -> Sequence[tuple[Command | None, list[Finding]]]:
+        """The rules that the metric counts and that have safe fixes, the most wanted first.
+
+        Each comes with the linter's command, if the metric is the `lint` meter.
+        """
+        if linters_of(self.call.context.definition.metric.command):
+            return list(counted_by_rule(self.call, self._site))
         rules = selected_rules(self._metric) or ([] if "ruff" in self._metric else DEFAULT_RULES)
-        past = history(self.call.context.loop, last=500)
-        refused, unproven = self._refused(past), self._unproven(past)
-        by_rule: dict[str, list[dict[str, Any]]] = {}
-        for finding in self._findings(*self._selecting(",".join(rules)), "."):
-            rule, safe = finding["code"], (finding["fix"] or {}).get("applicability") == "safe"
-            wanted = safe and rule not in refused and self.settings.allows(rule)
-            is_open = (rule, finding["path"]) not in unproven
-            if wanted and is_open and self.call.may_change(finding["path"]):
-                by_rule.setdefault(rule, []).append(finding)
-        ranked = sorted(by_rule.items(), key=lambda item: (-len(item[1]), item[0]))
-        # Candidates that work side by side each start with another rule.
-        return ranked[self.call.candidate - 1 :]
+        found = self._findings(*self._selecting(",".join(rules)), ".")
+        wanted = (each for each in found if each.edits and self.settings.allows(each.rule))
+        return [(None, group) for group in by_rule(self.call, wanted)]
 
-    def _unproven(self, past: list[Iteration]) -> set[tuple[str | None, str]]:
-        """A fix that changes behaviour in one file, or that nothing runs, may do for another."""
-        digest = self.call.context.digest[:12]
-        return {
-            (entry.approach, path)
-            for entry in past
-            if entry.reason in _OF_ITS_FILES and entry.definition == digest
-            for path in entry.files
-        }
+    def name_of(self, rule: str) -> str:
+        told = self._run(*_RUFF, "rule", "--output-format=json", rule)
+        return str(json.loads(told.stdout)["name"]) if told.ok else rule
 
-    def _refused(self, past: list[Iteration]) -> set[str | None]:
-        """The rules that were taken back, or that did not land under this definition."""
-        context = self.call.context
-        others = neighbours(context.loop, context.definition.base)
-        rules = {entry.approach for entry in past if entry.outcome == "rolled-back"}
-        for loop in (context.loop, *others):
-            rules |= {refusal.approach for refusal in loop.store.read(REFUSALS).refused}
-        return rules | {
-            entry.approach
-            for entry in past
-            if entry.outcome in ("rejected", "held")
-            and entry.reason not in ("conflict", *_OF_ITS_FILES)
-            and entry.definition == context.digest[:12]
-        }
-
-    def fix(self, rule: str, paths: list[str]) -> list[str]:
-        """Fix `rule` where that does no harm, and return the files that changed."""
+    def fix(self, command: Command | None, findings: list[Finding]) -> list[str]:
+        """Fix one rule where that does no harm, and return the files that changed."""
+        paths = sorted({found.path for found in findings})
         originals = {path: content for path in paths[:500] if (content := self._read(path))}
         if not (paths := list(originals)):
             return []
         complaints = self._complaints(paths)
         formatted = [path for path in paths if self._format("--check", path).ok]
-        self._check(*self._selecting(rule), "--fix-only", "--no-unsafe-fixes", "--", *paths)
+        if command and isinstance(command.tool, Linter):
+            command.tool.fix(self._site, command.call, [f for f in findings if f.path in originals])
+        else:
+            selecting = self._selecting(findings[0].rule)
+            self._check(*selecting, "--fix-only", "--no-unsafe-fixes", "--", *paths)
         if formatted:
             self._format("--", *formatted)
         worse = {path for path, _ in self._complaints(paths) - complaints}
@@ -137,7 +126,7 @@ class _Fixer:
         for path, before in originals.items():
             after = self._read(path) or b""
             harmless = path not in worse and _imports(after) <= _imports(before)
-            if after != before and harmless and len(kept) < _MOST_FILES:
+            if after != before and harmless and len(kept) < MOST_FILES:
                 kept.append(path)
             else:
                 (self.call.shell.workspace.tree / path).write_bytes(before)
@@ -145,22 +134,18 @@ class _Fixer:
 
     def _complaints(self, paths: list[str]) -> Counter[tuple[str, str]]:
         """What ruff finds with the project's own choice of rules, which a fix must not add to."""
-        return Counter((found["path"], found["code"]) for found in self._findings("--", *paths))
+        return Counter((found.path, found.rule) for found in self._findings("--", *paths))
 
     def _selecting(self, rules: str) -> list[str]:
         options = ["--ignore-noqa"] if "--ignore-noqa" in self._metric else []
         return [*options, "--select", rules] if rules else options
 
-    def _findings(self, *arguments: str) -> list[dict[str, Any]]:
+    def _findings(self, *arguments: str) -> list[Finding]:
         result = self._check("--no-fix", "--no-fix-only", "--output-format=json", *arguments)
         if result.truncated:
             raise Failure("agent", "ruff found too much to read. Select fewer rules in the metric.")
-        root = self.call.shell.root
-        return [
-            finding | {"path": Path(finding["filename"]).relative_to(root).as_posix()}
-            for finding in json.loads(result.stdout or b"[]")
-            if Path(finding["filename"]).is_relative_to(root)
-        ]
+        found = read_ruff(self._site, result)
+        return [finding for finding in found if not Path(finding.path).is_absolute()]
 
     def _check(self, *arguments: str) -> Result:
         target = [f"--target-version={self.settings.target}"] if self.settings.target else []

@@ -22,16 +22,20 @@ from automaton.checks import (
 from automaton.checks.behaviour import replay
 from automaton.checks.behaviour.challenge import challenger, kept
 from automaton.checks.check import Brief, Check, Evidence, Ruling
+from automaton.checks.standards import findings, foreign, formatting
 from automaton.errors import CommandFailed
 from automaton.measure.metric import BadMetric
 from automaton.workspaces.context import Context
 
 CHECKS: list[Check] = [
     seals.check,
+    foreign.check,
     size.check,
     duplicates.check,
+    formatting.check,
     hooks.pre_commit,
     hooks.message,
+    findings.check,
     gates.check,
     proof.check,
     same_output.check,

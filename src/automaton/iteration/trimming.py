@@ -8,12 +8,14 @@ from typing import NamedTuple
 from automaton.checks import gates
 from automaton.checks.check import Brief, Check, Evidence, Ruling
 from automaton.checks.judge import judge
+from automaton.checks.standards import findings
 from automaton.languages import is_source
 from automaton.system.git.repo import Change, Repo
 from automaton.system.text import counted, listing
 from automaton.workspaces.context import Context
 
 _REASONS = ("gate", "behaviour", "unproven")
+_GATES = (findings.check, gates.check)
 _MOST_ROUNDS, _MOST_GATE_RUNS = 6, 10
 
 
@@ -46,7 +48,7 @@ def trimmed(
 
     for _ in range(_MOST_ROUNDS):
         if ruling.reason == "gate":
-            rest = _passing(kept, lambda hunks: judged(hunks, [gates.check]).decision != "reject")
+            rest = _passing(kept, lambda hunks: judged(hunks, _GATES).decision != "reject")
         else:
             rest = [
                 h for h in kept if not any(h.touches(*part) for part in ruling.evidence.suspects)

@@ -2,6 +2,7 @@
 
 import re
 from itertools import pairwise
+from typing import TYPE_CHECKING
 
 from automaton.languages.protocol import (
     Case,
@@ -13,6 +14,9 @@ from automaton.languages.protocol import (
     line_number,
     named_cases,
 )
+
+if TYPE_CHECKING:
+    from automaton.languages.tools.protocol import Toolbox
 
 _GO_START = re.compile(r"\b(?P<type>panic|fatal error)(?: serving \S+)?: (?P<message>.*)")
 _GO_PLACE = re.compile(r"\s(?P<file>\S+\.go):(?P<line>\d+)(?: \+0x.*)?$")
@@ -43,6 +47,11 @@ class Go(Language):
     def read_tests(self, output: str, has_report: bool) -> list[Case]:
         tests = named_cases(r"(?m)^\s*--- (?P<word>PASS|FAIL|SKIP): (?P<name>\S+)", output)
         return tests + named_cases(r"(?m)^(?P<word>ok|FAIL) *\t(?P<name>\S+)\t", output)
+
+    def toolbox(self) -> "Toolbox":
+        from automaton.languages.tools.go import GoTools
+
+        return GoTools()
 
     def read_trace(self, lines: list[str]) -> Trace | None:
         """The first goroutine, which is the one that panicked."""

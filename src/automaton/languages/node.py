@@ -4,6 +4,7 @@ import json
 import re
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from automaton.languages.protocol import (
     NAMED_ERROR,
@@ -21,6 +22,9 @@ from automaton.languages.protocol import (
     status_of_word,
     totals_in,
 )
+
+if TYPE_CHECKING:
+    from automaton.languages.tools.protocol import Toolbox
 
 _NODE_FRAME = re.compile(
     r"(?:^|\s)\s{2}at (?:async )?(?:(?P<name>[^()]+) \()?(?P<file>[^()]+?):(?P<line>\d+):\d+\)?"
@@ -114,6 +118,11 @@ class Node(Language):
         from automaton.languages.syntax.vitest_blocks import blocks
 
         return list(blocks(grammar, content))
+
+    def toolbox(self) -> "Toolbox":
+        from automaton.languages.tools.node import NodeTools
+
+        return NodeTools()
 
     def read_trace(self, lines: list[str]) -> Trace | None:
         """The first error. Those that follow are its causes."""

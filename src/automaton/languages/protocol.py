@@ -10,6 +10,7 @@ from msgspec import Struct
 
 if TYPE_CHECKING:
     from automaton.languages.replay import Replayer
+    from automaton.languages.tools.protocol import Toolbox
 
 PROBES = Path(__file__).with_name("probes")
 """Code that is loaded into the project's own interpreter."""
@@ -219,6 +220,10 @@ class Language(Protocol):
 
     def replayer(self) -> "Replayer | None":
         """How its calls are recorded and run again. Without one, a change is not compared."""
+        return None
+
+    def toolbox(self) -> "Toolbox | None":
+        """Its linters, formatters and type checkers."""
         return None
 
     def recompile(self, leftovers: list[str]) -> tuple[str, list[str]] | None:

@@ -33,6 +33,7 @@ from automaton.system import process
 
 if TYPE_CHECKING:
     from automaton.languages.replay import Replayer
+    from automaton.languages.tools.protocol import Toolbox
 
 PYTHON_START = "Traceback (most recent call last):"
 _PYTHON_FRAME = re.compile(r'  File "(?P<file>[^"]+)", line (?P<line>\d+)(?:, in (?P<name>.+))?')
@@ -180,6 +181,11 @@ class Python(Language):
         said = commands + b"\n".join(settings).decode(errors="replace")
         is_run = "doctest-glob" in said or ("doctest" in said and document in commands)
         return examples_in if is_run else None
+
+    def toolbox(self) -> "Toolbox":
+        from automaton.languages.tools.python import PythonTools
+
+        return PythonTools()
 
     def read_trace(self, lines: list[str]) -> Trace | None:
         """The last of a chain of exceptions. A log's prefix is as wide on every line."""

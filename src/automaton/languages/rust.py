@@ -3,6 +3,7 @@
 import posixpath
 import re
 from itertools import pairwise
+from typing import TYPE_CHECKING
 
 from automaton.languages.protocol import (
     Case,
@@ -16,6 +17,9 @@ from automaton.languages.protocol import (
     line_number,
     named_cases,
 )
+
+if TYPE_CHECKING:
+    from automaton.languages.tools.protocol import Toolbox
 
 _GRAMMAR = Grammar("tree_sitter_rust", "rust", "exit set_hook")
 _RUST_START = re.compile(
@@ -67,6 +71,11 @@ class Rust(Language):
             if document in (posixpath.normpath(f"{root}/../{name}") for name in names):
                 return examples_in
         return None
+
+    def toolbox(self) -> "Toolbox":
+        from automaton.languages.tools.rust import RustTools
+
+        return RustTools()
 
     def read_trace(self, lines: list[str]) -> Trace | None:
         for start, line in enumerate(lines):

@@ -3,7 +3,7 @@
 from typing import Literal, get_args
 
 CodingAgent = Literal["claude", "codex", "pi", "opencode", "gemini"]
-FreeAgent = Literal["ruff", "tune"]
+FreeAgent = Literal["ruff", "linter", "tune"]
 AgentName = Literal[CodingAgent, "command", FreeAgent]
 CODING_AGENTS: tuple[str, ...] = get_args(CodingAgent)
 FREE_AGENTS: tuple[str, ...] = get_args(FreeAgent)

@@ -14,6 +14,7 @@ Command = Annotated[str, Meta(pattern=r"^[^\x00]*[^\s\x00][^\x00]*$")]
 Seconds = Annotated[float, Meta(gt=0, le=366 * 86400)]
 Count = Annotated[int, Meta(ge=0)]
 Positive = Annotated[int, Meta(ge=1)]
+Version = Annotated[str, Meta(pattern=r"^\d+(\.\d+)*$")]
 Amount = Annotated[float, Meta(ge=0)]
 
 
@@ -136,6 +137,17 @@ class SameBehaviour(Section, frozen=True):
     """The relative error that is allowed in floats."""
     max_seconds: Seconds = 20
     """The most time for comparing one candidate's calls."""
+
+
+class Standards(Section, frozen=True):
+    tools: list[Command] = []
+    """The project's linters, formatters and type checkers, such as `mypy --strict src`."""
+    oldest: dict[Literal["Python", "Node", "Go", "Rust"], Version] = {}
+    """The oldest supported version of each language, such as `{"Python": "3.9"}`."""
+    guides: list[str] = []
+    """The files that the agent is told to read first, such as `CONTRIBUTING.md`."""
+    leave_foreign: bool = False
+    """Whether vendored and generated files have to stay as they are."""
 
 
 class Schedule(Section, frozen=True):
@@ -307,6 +319,7 @@ class Definition(Section, frozen=True, kw_only=True):
     same_output: list[Command] = []
     """Commands whose stdout has to be the same before and after."""
     same_behaviour: SameBehaviour = field(default_factory=SameBehaviour)
+    standards: Standards = field(default_factory=Standards)
     profile: Command | None = None
     """A command whose output, on the baseline, goes into the prompt."""
     backlog: bool = False

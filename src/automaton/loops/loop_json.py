@@ -121,12 +121,23 @@ def _problems(definition: Definition, name: str) -> Iterable[str]:
         yield "each of guards needs a command"
     if definition.base and definition.base == f"automaton/{name}":
         yield "base is the loop's own branch"
+    yield from _unknown_tools(definition.standards.tools)
     patterns = [metric.pattern for metric in (definition.metric, *definition.guards)]
     for pattern in filter(None, [*patterns, *(rule.pattern for rule in definition.failures.rules)]):
         try:
             re.compile(pattern)
         except re.error as error:
             yield f"the pattern {pattern!r} is not a regular expression ({error})"
+
+
+def _unknown_tools(tools: list[str]) -> Iterable[str]:
+    for tool in tools:
+        from automaton.languages.tools.commands import parse_command
+
+        try:
+            parse_command(tool)
+        except ValueError as error:
+            yield f"standards.tools holds {tool!r}: {error}"
 
 
 def with_settings(raw: Raw, settings: Iterable[str]) -> Raw:

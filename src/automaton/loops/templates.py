@@ -23,6 +23,7 @@ from automaton.languages.ruff_settings import SELECTION, ruff_settings
 from automaton.loops import schema
 from automaton.loops.definition import Definition
 from automaton.loops.loop_json import Raw, parse_definition, read_raw
+from automaton.loops.standards import require_linter, with_standards
 from automaton.system.git.project import Project
 from automaton.system.git.running import split_paths
 from automaton.system.names import Names
@@ -101,7 +102,7 @@ def tailor(raw: Raw, repo: Project, commit: str) -> Raw:
             raw["metric"]["command"],
         )
         fitted["metric"] = raw["metric"] | {"command": command}
-    return fitted
+    return with_standards(fitted, source_of(repo, commit))
 
 
 def complete(template: Template, raw: Raw, repo: Project, commit: str) -> Raw:
@@ -115,8 +116,9 @@ def complete(template: Template, raw: Raw, repo: Project, commit: str) -> Raw:
         raw = raw | {"gates": [f"{pytest_command(source_of(repo, commit))} || test $? = 5"]}
     _require_values(template, raw, repo.files(commit))
     # A gate of the wrong type is reported here, in the usual words, before it is built upon.
-    gates = parse_definition(raw, raw["name"], "The definition").all_gates
-    if gates:
+    definition = parse_definition(raw, raw["name"], "The definition")
+    require_linter(definition.metric.command, definition.agent.name)
+    if gates := definition.all_gates:
         tests = gates[0].command
         if facts.gate == "may-fail":
             tests = run_to_the_end(tests)

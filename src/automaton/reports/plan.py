@@ -54,6 +54,7 @@ def plan_of(context: Context, commit: str, rehearsal: Rehearsal | None) -> Plan:
             *found.calibration,
         ],
         "Behaviour": _behaviour(definition, found),
+        "Standards": _standards(definition),
         "Also runs": _other_commands(definition),
         "How often": [
             f"every {duration(definition.schedule.interval_seconds)}"
@@ -119,6 +120,20 @@ def _behaviour(definition: Definition, found: Rehearsal) -> list[str | None]:
         if has_challenger(definition)
         else None,
         *(f"not checked: {why}" for why in found.unchecked),
+    ]
+
+
+def _standards(definition: Definition) -> list[str | None]:
+    standards = definition.standards
+    return [
+        *standards.tools,
+        *(f"supports {name} {version}" for name, version in standards.oldest.items()),
+        *(
+            f"the agent is told of {name}"
+            for name in standards.guides
+            if not definition.agent.is_free
+        ),
+        "vendored and generated files are left alone" if standards.leave_foreign else None,
     ]
 
 

@@ -20,4 +20,8 @@ def test_express_is_on_the_label():
 
 
 def test_a_parcel_fits_up_to_the_limit():
-    assert [fits(500), fits(500, limit=500), fits(501, limit=500)] == [True, True, False]
+    assert [fits(500), fits(500, limit=500), fits(501, limit=500)] == [
+        True,
+        True,
+        False,
+    ]

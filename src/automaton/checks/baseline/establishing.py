@@ -10,6 +10,7 @@ from automaton.checks.guards import try_guards
 from automaton.checks.holdout import try_holdout
 from automaton.checks.same_output import require_repeatable
 from automaton.checks.sealing.rules import Seals
+from automaton.checks.standards.tools import missing_tools
 from automaton.errors import AutomatonError, CommandFailed
 from automaton.languages import CACHES
 from automaton.measure.benchmark_workspace import fresh, leftovers
@@ -158,7 +159,7 @@ def rehearse(context: Context, commit: str) -> Rehearsal:
     try:
         baseline = establish(context, commit)
         seals = Seals.of(context.definition, context.repo, commit)
-        warnings = check_isolation(context, baseline, seals)
+        warnings = [*check_isolation(context, baseline, seals), *missing_tools(context, commit)]
         calibration = calibrated(context, commit, baseline.value)
         unchecked = obstacles(context, commit, seals.may_change)
     except (Failure, AutomatonError) as problem:

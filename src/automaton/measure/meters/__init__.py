@@ -1,6 +1,7 @@
 """The metrics and guards that templates bring. Each runs as a command, in the sandbox."""
 
 import importlib
+import inspect
 import sys
 
 from automaton.errors import AutomatonError
@@ -12,6 +13,7 @@ METERS = {
     "coverage": "coverage",
     "escapes": "escapes",
     "failing-tests": "outcomes",
+    "lint": "lint",
     "mutation": "mutation",
     "profile": "benchmark",
     "public-names": "interface",
@@ -29,9 +31,15 @@ def main(arguments: list[str]) -> int:
         name, *rest = arguments
         module = importlib.import_module(f"automaton.measure.meters.{METERS[name]}")
         meter = getattr(module, name.replace("-", "_"))
-        if len(rest) > meter.__code__.co_argcount:
-            raise AutomatonError(f"{name} got too many words.", "Put a command in quotes.")
-        lines = list(meter(*rest))
+        options = {"own": True} if "--own" in rest else {}
+        words = [word for word in rest if word != "--own"]
+        try:
+            inspect.signature(meter).bind(*words, **options)
+        except TypeError:
+            raise AutomatonError(
+                f"{name} got too many words.", "Put a command in quotes."
+            ) from None
+        lines = list(meter(*words, **options))
     except AutomatonError as error:
         print(error, file=sys.stderr)
         return 2

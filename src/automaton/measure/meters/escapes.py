@@ -29,6 +29,12 @@ _KINDS = {
     },
     "strings": {},
 }
+# Stored loops count `lint`, so what the other linters take as a suppression has a kind of its own.
+_KINDS["linters"] = _KINDS["lint"] | {
+    r"biome-ignore-(all|start)|/\*\s*eslint\s|#!\[(expect\(|cfg_attr\(.*allow\()": _SWEEPING,
+    r"(?m)^//go:build\b|\bnot\(clippy\)": _SWEEPING,
+    r"biome-ignore\s|/\*\s*(globals?|exported)\s|#\[(expect\(|cfg_attr\(.*allow\()": 1,
+}
 # For the languages that have no parser here.
 _RUNS_TEXT = re.compile(
     r"(?<![\w.])(exec|eval)\b(?! +[a-z])|\b(instance_eval|class_eval|module_eval|create_function)\b"

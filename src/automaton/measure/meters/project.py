@@ -3,7 +3,8 @@
 import os
 import re
 import shlex
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from itertools import filterfalse
 from pathlib import Path
 
 from automaton.languages import SOURCE_SUFFIXES, is_test
@@ -28,8 +29,16 @@ def project_files() -> list[str]:
     return [path.as_posix() for path in paths if path.is_file() and not path.is_symlink()]
 
 
-def source_files(suffixes: Collection[str] = SOURCE_SUFFIXES) -> list[str]:
-    return [name for name in project_files() if Path(name).suffix in suffixes and not is_test(name)]
+def source_files(suffixes: Collection[str] = SOURCE_SUFFIXES, own: bool = False) -> list[str]:
+    """`own` leaves out what is vendored or generated."""
+    files = [n for n in project_files() if Path(n).suffix in suffixes and not is_test(n)]
+    return list(filterfalse(foreign(), files)) if own else files
+
+
+def foreign() -> Callable[[str], str | None]:
+    from automaton.languages.tools.foreign import foreign_files
+
+    return foreign_files(lambda name: Path(name).read_bytes() if Path(name).is_file() else None)
 
 
 def product_files(suffix: str) -> list[str]:

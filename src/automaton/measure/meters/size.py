@@ -10,8 +10,8 @@ from automaton.languages.tokens import code_tokens
 from automaton.measure.meters.project import read, reading, source_files
 
 
-def size() -> Iterator[str]:
-    sizes = sorted(((_size(name), name) for name in source_files()), reverse=True)
+def size(*, own: bool = False) -> Iterator[str]:
+    sizes = sorted(((_size(name), name) for name in source_files(own=own)), reverse=True)
     return reading(
         (f"{name} has {count} tokens" for count, name in sizes), sum(count for count, _ in sizes)
     )

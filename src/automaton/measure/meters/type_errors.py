@@ -3,10 +3,11 @@
 import os
 import re
 import sys
+from functools import cache
 from pathlib import Path
 
 from automaton.errors import AutomatonError
-from automaton.measure.meters.project import NO_LIMIT, product_files, run, source_files
+from automaton.measure.meters.project import NO_LIMIT, foreign, product_files, run, source_files
 from automaton.system import process
 
 # A type that is imported from nowhere would else be one more way to write Any.
@@ -16,11 +17,14 @@ _OPTIONS = """
 """.split()
 
 
-def type_errors() -> list[str]:
+def type_errors(*, own: bool = False) -> list[str]:
     typescript, python = source_files([".ts", ".tsx"]), product_files(".py")
-    if Path("tsconfig.json").is_file() and len(typescript) >= len(python):
-        return _from_tsc()
-    return _from_mypy(python)
+    is_typescript = Path("tsconfig.json").is_file() and len(typescript) >= len(python)
+    errors = _from_tsc() if is_typescript else _from_mypy(python)
+    if not own:
+        return errors
+    is_foreign = cache(foreign())
+    return [line for line in errors if not is_foreign(re.split(r":\d|\(\d", line)[0])]
 
 
 def _from_mypy(files: list[str]) -> list[str]:

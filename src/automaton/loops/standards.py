@@ -1,0 +1,66 @@
+"""A project's own standards and linter, fitted into a template."""
+
+import shlex
+from collections import Counter
+from pathlib import PurePosixPath
+
+from automaton.errors import AutomatonError
+from automaton.languages import LANGUAGES, is_source
+from automaton.languages.protocol import Source
+from automaton.languages.tools.commands import parse_command, toolboxes
+from automaton.languages.tools.counting import linters_of
+from automaton.languages.tools.finding import guides, oldest_versions, used_tools
+from automaton.loops.loop_json import Raw
+
+_LINTERS = "@LINTERS@"
+
+
+def with_standards(raw: Raw, source: Source) -> Raw:
+    """A template whose `standards` are empty wants none."""
+    if raw.get("standards") == {}:
+        return {key: value for key, value in raw.items() if key != "standards"}
+    used = used_tools(source)
+    found = {"tools": used, "oldest": oldest_versions(source), "guides": guides(source)}
+    if standards := {key: value for key, value in found.items() if value} | raw.get(
+        "standards", {}
+    ):
+        raw = raw | {"standards": standards}
+    command = raw.get("metric", {}).get("command", "")
+    if _LINTERS in command and (linters := _linters(source, used)):
+        tool = parse_command(linters[0]).tool
+        raw = raw | {
+            "agent": {"name": "ruff" if tool.name == "ruff check" else "linter"},
+            "metric": raw["metric"] | {"command": command.replace(_LINTERS, shlex.join(linters))},
+            "allow": [f"*{suffix}" for suffix in tool.suffixes.split()],
+        }
+    return raw
+
+
+def require_linter(metric: str | None, agent: str | None) -> None:
+    """Raises if the `lint` template would make a loop that can do nothing."""
+    linters = linters_of(metric)
+    if _LINTERS in linters:
+        raise AutomatonError(
+            "The project has no linter that the template lint can use. Nothing was created.",
+            "It uses ruff for Python, go vet with a go.mod, clippy with a Cargo.toml, and ESLint "
+            "or Biome once their settings are committed. For another, name a coding agent, and a "
+            "command that prints a line for each finding: --set metric.command=COMMAND",
+        )
+    if agent == "ruff" and linters and not any(each.startswith("ruff") for each in linters):
+        raise AutomatonError(
+            f"The ruff agent cannot fix the findings of {linters[0]}. Nothing was created.",
+            "Leave agent.name out, or name the free agent for it: --set agent.name=linter",
+        )
+
+
+def _linters(source: Source, used: list[str]) -> list[str]:
+    """Those of the language with the most source files, of those that have one."""
+    owners = {suffix: each.name for each in LANGUAGES for suffix in each.suffixes.split()}
+    del owners[".sh"]
+    suffixes = (PurePosixPath(name).suffix for name in source.files if is_source(name))
+    sizes = Counter(owners[suffix] for suffix in suffixes if suffix in owners)
+    for name, size in sizes.most_common():
+        toolbox = toolboxes().get(name)
+        if toolbox and (linters := toolbox.linters(source, used, size == max(sizes.values()))):
+            return linters
+    return []

@@ -1,0 +1,151 @@
+"""`lint` serves the project: its own linter, its own rules, and only its own files."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+
+from tests.support import Project, require
+
+slow = pytest.mark.slow
+ELSE = "def f(x):\n    if x:\n        return 1\n    else:\n        return 2\n"
+ESCAPE = 'DIGIT = "\\d"\n'
+FOREIGN = {
+    ".gitattributes": "vendor/** linguist-vendored\napi.py linguist-generated\n",
+    ".pre-commit-config.yaml": "exclude: ^old/\nrepos: []\n",
+    **dict.fromkeys(("vendor/a.py", "api.py", "old/a.py"), ESCAPE),
+    "table.py": f"# Made by a script. DO NOT EDIT.\n{ESCAPE}",
+}
+
+
+def linted(tmp_path, files, **values):
+    project = Project(tmp_path / "project", files)
+    project.create(template="lint", gates=[], same_behaviour__enabled=False, **values)
+    return project
+
+
+@slow
+def test_the_projects_own_rules_come_first_then_faults_and_taste_never(tmp_path):
+    files = {"a.py": ESCAPE, "b.py": ESCAPE, "c.py": 'c = f"plain"\n', "d.py": ELSE}
+    project = linted(tmp_path, files | {"ruff.toml": 'lint.select = ["F541"]\n'})
+    assert [project.ends("landed")["approach"] for _ in range(2)] == ["F541", "W605"]
+    assert project.landed("d.py") == ELSE.strip()
+
+
+def test_foreign_files_and_matters_of_taste_are_neither_fixed_nor_counted(tmp_path):
+    record = linted(tmp_path, FOREIGN | {"own.py": ESCAPE, "taste.py": ELSE}).ends("landed")
+    assert (record["files"], record["metric"]["before"]) == (["own.py"], 1)
+
+
+@slow
+def test_a_foreign_file_may_not_change_and_no_file_may_become_one(tmp_path):
+    agent = "echo > vendor/a.py; printf '# DO NOT EDIT\\n' | cat - api.py > own.py"
+    files = FOREIGN | {"own.py": ESCAPE}
+    project = linted(tmp_path, files, agent__name="command", agent__command=agent)
+    detail = project.ends("rejected", "out-of-scope")["detail"]
+    assert 'own.py (headed "DO NOT EDIT")' in detail and "vendor/a.py (marked" in detail
+
+
+@slow
+@pytest.mark.parametrize("template", ["size", "complexity", "types"])
+def test_the_other_counting_templates_do_not_count_foreign_files(tmp_path, template):
+    knotty = "def f(x):\n" + "    if x:\n        x += 1\n" * 12
+    project = Project(
+        tmp_path / "project", {"own.py": knotty, "made.py": f"# @generated\n{knotty}"}
+    )
+    project.create(template=template, gates=[])
+    command = json.loads((project.folder() / "loop.json").read_text())["metric"]["command"]
+    meter = f"AUTOMATON_PYTHON={sys.executable}; {command}"
+    new, stored = (
+        subprocess.check_output(each, shell=True, cwd=project.path, text=True)
+        for each in (meter, meter.replace(" --own", ""))
+    )
+    assert "own.py" in new and "made.py" not in new and "made.py" in stored
+
+
+@pytest.mark.parametrize(
+    ("files", "options", "words"),
+    [
+        ({"a.ts": "", "b.ts": "", "release.py": "", "package.json": "{}"}, [], "has no linter"),
+        ({"A.java": ""}, [], "has no linter"),
+        ({"go.mod": "", "a.go": ""}, ["--set", "agent.name=ruff"], "agent.name=linter"),
+    ],
+)
+def test_no_loop_is_made_that_could_do_nothing(tmp_path, files, options, words):
+    project = Project(tmp_path / "project", files)
+    refusal = project.run("--create-loop", "demo", "--from-template", "lint", *options, code=1)
+    assert words in " ".join(refusal.stderr.split())
+    assert not (project.path / ".automaton").exists()
+
+
+def with_packages(tmp_path, files, *packages):
+    require("npm")
+    folder = tmp_path / "project"
+    project = Project(folder, files | {"package.json": "{}", ".gitignore": "node_modules\n"})
+    subprocess.run(["npm", "install", "--silent", "--no-audit", *packages], cwd=folder, check=True)
+    project.commit({})
+    project.create(template="lint", gates=[], same_behaviour__enabled=False)
+    return project
+
+
+def rejected(project, path, text):
+    """The objection to an agent that adds `text` to a file."""
+    agent = f"[ $AUTOMATON_ROLE = repair ] || cat >> {path} <<'END'\n{text}\nEND"
+    project.configure(agent__name="command", agent__command=agent, metric__command="echo 1")
+    return project.ends("rejected", "gate")["detail"]
+
+
+@slow
+def test_eslint_fixes_prettier_formats_and_both_it_and_tsc_object(tmp_path, sandboxed):
+    rules = '{ "prefer-const": "error", "no-else-return": "warn", "no-debugger": "error" }'
+    body = (
+        'export function f(x) {\n  if (x) {\n    return "😀";\n  } else {\n    return 2;\n  }\n}\n'
+    )
+    files = {
+        "eslint.config.mjs": f"export default [{{ rules: {rules} }}];\n",
+        ".prettierrc": "{}",
+        "tsconfig.json": '{"compilerOptions": {"checkJs": true, "allowJs": true, "types": []}}',
+        "a.js": body,
+    }
+    project = with_packages(tmp_path, files, "eslint@9", "prettier@3", "typescript@5.6.3")
+    assert project.ends("landed")["approach"] == "no-else-return"
+    assert project.landed("a.js").endswith('    return "😀";\n  }\n  return 2;\n}')
+    detail = rejected(project, "a.js", "debugger; f(1, 2);")
+    assert "no-debugger" in detail and "TS2554" in detail
+
+
+@slow
+def test_biome_fixes_formats_and_objects_in_typescript(tmp_path, sandboxed):
+    body = "export function f(): number {\n\tlet a = 1;\n\treturn a;\n}\n"
+    project = with_packages(tmp_path, {"biome.json": "{}", "a.ts": body}, "@biomejs/biome@2")
+    assert project.ends("landed")["approach"] == "style/useConst"
+    assert project.landed("a.ts") == body.replace("let", "const").strip()
+    assert "a.ts:6:1: suspicious/noDebugger" in rejected(project, "a.ts", "f(  );debugger")
+
+
+@slow
+def test_go_vet_fixes_gofmt_formats_and_vet_objects(tmp_path):
+    require("go")
+    body = "package a\n\nfunc F(x int) int {\n\tx++\n\tx = x\n\treturn x\n}\n"
+    project = linted(tmp_path, {"go.mod": "module a\n\ngo 1.19\n", "a.go": body})
+    assert project.ends("landed")["approach"] == "assign"
+    assert "x = x" not in project.landed("a.go")
+    detail = rejected(project, "a.go", "func G(x int) bool { x++; return x == 1 || x == 1 }")
+    assert "bools redundant or" in detail
+
+
+@slow
+def test_clippy_fixes_rustfmt_formats_and_clippy_objects(tmp_path):
+    require("cargo-clippy")
+    manifest = '[package]\nname = "a"\nversion = "0.1.0"\nedition = "2021"\n'
+    files = {
+        "Cargo.toml": f'{manifest}[lints.clippy]\nall = "deny"\n',
+        "src/lib.rs": "// Größe\npub fn f(x: i32) -> i32 {\n    return x + 1;\n}\n",
+    }
+    project = linted(tmp_path, files)
+    record = project.ends("landed")
+    assert (record["approach"], record["files"]) == ("clippy::needless_return", ["src/lib.rs"])
+    assert project.landed("src/lib.rs").endswith("{\n    x + 1\n}")
+    detail = rejected(project, "src/lib.rs", "pub fn g(x: &[u8]) -> bool { x.len() == 0 }")
+    assert "src/lib.rs:6:5: clippy::len_zero" in detail
