@@ -6,14 +6,16 @@ def price(grams):
         raise ValueError("a parcel has to weigh something")
     if grams <= 2000:
         return 5
-    started_kilos = (grams - 1001) // 1000
-    return 5 + 2 * started_kilos
+    else:
+        started_kilos = (grams - 1001) // 1000
+        return 5 + 2 * started_kilos
 
 
 def label(name, express=False):
     if express:
         return f"EXPRESS: {name}"
-    return name
+    else:
+        return name
 
 
 def fits(grams, limit=None):

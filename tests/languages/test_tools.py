@@ -61,7 +61,8 @@ def hooks(*entries):
     ],
 )
 def test_tools_are_found_in_settings_hooks_and_scripts(files, tools):
-    assert used_tools(source({"src/lib.py": ""} | files)) == tools
+    whole = source({"src/lib.py": ""} | files)
+    assert used_tools(whole, whole) == tools
 
 
 @pytest.mark.parametrize(

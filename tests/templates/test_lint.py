@@ -79,6 +79,21 @@ def test_no_loop_is_made_that_could_do_nothing(tmp_path, files, options, words):
     assert not (project.path / ".automaton").exists()
 
 
+@slow
+def test_a_loop_for_one_folder_has_the_tools_and_the_marks_of_the_whole_project(tmp_path):
+    files = {
+        "ruff.toml": 'lint.select = ["F541"]\n',
+        ".gitattributes": "api/made.py linguist-generated\n",
+        **dict.fromkeys(("api/a.py", "api/made.py", "web/b.py"), 'c = f"plain"\n'),
+    }
+    project = linted(tmp_path, files, directory="api")
+    record = project.ends("landed")
+    assert (record["files"], record["metric"]["before"]) == (["api/a.py"], 1)
+    agent = "cd $(git rev-parse --show-toplevel); echo 'c = f\"\"' > api/a.py"
+    project.configure(agent__name="command", agent__command=agent, metric__command="echo 1")
+    assert "api/a.py:1:5: F541" in project.ends("rejected", "gate")["detail"]
+
+
 def with_packages(tmp_path, files, *packages):
     require("npm")
     folder = tmp_path / "project"

@@ -6,7 +6,6 @@ from automaton.agents.fixable import MOST_FILES, counted_by_rule
 from automaton.agents.protocol import Call, Reply
 from automaton.errors import CommandFailed
 from automaton.languages.tools.counting import linters_of
-from automaton.languages.tools.protocol import Linter
 from automaton.store.records import Cost, Failure
 from automaton.system.text import counted
 from automaton.workspaces.tool_site import site_of
@@ -32,9 +31,8 @@ def _fix(call: Call) -> Reply:
     site = site_of(call.shell, call.context.definition.agent.timeout_seconds)
     # Candidates that work side by side each start with another rule.
     for command, findings in islice(counted_by_rule(call, site), call.candidate - 1, None):
-        assert isinstance(command.tool, Linter)
         paths = sorted({finding.path for finding in findings})[:MOST_FILES]
-        command.tool.fix(site, command.call, [each for each in findings if each.path in paths])
+        command.fix(site, [each for each in findings if each.path in paths])
         if fixed := {*paths} & {*call.shell.workspace.modified()}:
             rule = findings[0].rule
             summary = (

@@ -21,7 +21,7 @@ from automaton.languages.ruff_settings import (
 )
 from automaton.languages.tools.commands import Command
 from automaton.languages.tools.counting import linters_of
-from automaton.languages.tools.protocol import Finding, Linter, Site
+from automaton.languages.tools.protocol import Finding, Site
 from automaton.languages.tools.python import read_ruff
 from automaton.store.records import Cost, Failure
 from automaton.system.files import read_untrusted
@@ -98,7 +98,7 @@ class _Fixer:
         if linters_of(self.call.context.definition.metric.command):
             return list(counted_by_rule(self.call, self._site))
         rules = selected_rules(self._metric) or ([] if "ruff" in self._metric else DEFAULT_RULES)
-        found = self._findings(*self._selecting(",".join(rules)), ".")
+        found = self._findings(*self._selecting(",".join(rules)), f"./{self.call.shell.folder}")
         wanted = (each for each in found if each.edits and self.settings.allows(each.rule))
         return [(None, group) for group in by_rule(self.call, wanted)]
 
@@ -114,8 +114,8 @@ class _Fixer:
             return []
         complaints = self._complaints(paths)
         formatted = [path for path in paths if self._format("--check", path).ok]
-        if command and isinstance(command.tool, Linter):
-            command.tool.fix(self._site, command.call, [f for f in findings if f.path in originals])
+        if command:
+            command.fix(self._site, [f for f in findings if f.path in originals])
         else:
             selecting = self._selecting(findings[0].rule)
             self._check(*selecting, "--fix-only", "--no-unsafe-fixes", "--", *paths)
@@ -174,7 +174,7 @@ class _Fixer:
     def _run(self, *argv: str) -> Result:
         timeout = self.call.context.definition.agent.timeout_seconds
         # Through the shell, a missing program is an exit code with any sandbox or none.
-        return self.call.shell.run(shlex.join(argv), timeout=timeout)
+        return self.call.shell.run(["/bin/sh", "-c", shlex.join(argv)], timeout=timeout)
 
     def _read(self, path: str) -> bytes | None:
         return read_untrusted(self.call.shell.workspace.tree, path, 2**26)

@@ -15,12 +15,18 @@ from automaton.loops.loop_json import Raw
 _LINTERS = "@LINTERS@"
 
 
-def with_standards(raw: Raw, source: Source) -> Raw:
-    """A template whose `standards` are empty wants none."""
+def with_standards(raw: Raw, source: Source, whole: Source) -> Raw:
+    """`source` is the loop's directory. A template whose `standards` are empty wants none."""
     if raw.get("standards") == {}:
         return {key: value for key, value in raw.items() if key != "standards"}
-    used = used_tools(source)
-    found = {"tools": used, "oldest": oldest_versions(source), "guides": guides(source)}
+    used = used_tools(source, whole)
+    folder = source.project.relative_to(whole.project)
+    texts = [*guides(whole), *((folder / name).as_posix() for name in guides(source))]
+    found = {
+        "tools": used,
+        "oldest": oldest_versions(whole) | oldest_versions(source),
+        "guides": list(dict.fromkeys(texts)),
+    }
     if standards := {key: value for key, value in found.items() if value} | raw.get(
         "standards", {}
     ):

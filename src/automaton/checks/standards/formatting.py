@@ -45,10 +45,9 @@ def check(context: Context, brief: Brief, found: Evidence) -> Ruling:
 
 def _format(context: Context, shell: Shell, command: Command, paths: list[str]) -> set[str]:
     """Those of `paths` that it rewrites."""
-    assert isinstance(command.tool, Formatter)
     site = site_of(shell)
     if not (paths := command.among(site, paths)):
         return set()
     context.log.running("Formatting", str(command))
-    command.tool.format(site, command.call, paths)
+    command.format(site, paths)
     return {*paths} & {*shell.workspace.modified()}

@@ -8,10 +8,21 @@ from typing import NamedTuple
 
 from automaton.languages import LANGUAGES
 from automaton.languages.tools.pre_commit import pre_commit
-from automaton.languages.tools.protocol import Call, Checker, Finding, Site, Tool, Toolbox
+from automaton.languages.tools.protocol import (
+    Call,
+    Checker,
+    Finding,
+    Formatter,
+    Linter,
+    Site,
+    Tool,
+    Toolbox,
+)
 
 
 class Command(NamedTuple):
+    """Its paths are from the project's root, and those of its tool from the loop's directory."""
+
     tool: Tool
     call: Call = Call()
 
@@ -30,15 +41,30 @@ class Command(NamedTuple):
         return [
             path
             for path in paths
-            if path.endswith(suffixes) and places.match_file(path) and not config.excludes(path)
+            if path.endswith(suffixes) and path.startswith(site.folder)
+            if places.match_file(path.removeprefix(site.folder)) and not config.excludes(path)
             if not hooks or any(hook.covers(path) for hook in hooks)
         ]
 
     def findings(self, site: Site, paths: Sequence[str] = (".",)) -> list[Finding]:
         assert isinstance(self.tool, Checker)
-        found = self.tool.findings(site, self.call, paths)
-        wanted = set(self.among(site, {finding.path for finding in found}))
+        said = self.tool.findings(site.inner, self.call, _within(site, paths))
+        found = [each._replace(path=site.folder + each.path) for each in said]
+        wanted = set(self.among(site, {each.path for each in found if each.path in site.files}))
         return [finding for finding in found if finding.path in wanted]
+
+    def fix(self, site: Site, findings: Sequence[Finding]) -> None:
+        assert isinstance(self.tool, Linter)
+        own = [each._replace(path=each.path.removeprefix(site.folder)) for each in findings]
+        self.tool.fix(site.inner, self.call, own)
+
+    def format(self, site: Site, paths: Sequence[str]) -> None:
+        assert isinstance(self.tool, Formatter)
+        self.tool.format(site.inner, self.call, _within(site, paths))
+
+
+def _within(site: Site, paths: Sequence[str]) -> list[str]:
+    return [path.removeprefix(site.folder) for path in paths]
 
 
 def _patterns(place: str) -> Iterator[str]:

@@ -19,13 +19,13 @@ def linters_of(metric: str | None) -> list[str]:
 
 def counted_findings(site: Site, linters: Iterable[str]) -> list[tuple[Command, list[Finding]]]:
     """For each linter, what no earlier one has found. Raises `ValueError` for an unknown one."""
-    is_foreign, tracked = cache(foreign_files(site.read)), set(site.files)
+    is_foreign = cache(foreign_files(site.read))
     seen: set[Finding] = set()
     counted = []
     for command in map(parse_command, linters):
         if not isinstance(command.tool, Checker):
             raise ValueError(f"{command.tool.name} is a formatter")
-        found = (each for each in command.findings(site) if each.path in tracked)
+        found = command.findings(site)
         fresh = [each for each in found if each not in seen and not is_foreign(each.path)]
         seen.update(fresh)
         counted.append((command, fresh))

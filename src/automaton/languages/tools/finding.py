@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from automaton.languages.protocol import Source
-from automaton.languages.tools.commands import Command, call_of, toolboxes
+from automaton.languages.tools.commands import Command, call_of, parse_command, toolboxes
 from automaton.languages.tools.pre_commit import pre_commit
 from automaton.languages.tools.protocol import Call, Formatter, Tool, stated
 
@@ -24,9 +24,14 @@ _GUIDES = re.compile(r"(?i)((\.github|docs)/)?(AGENTS|CONTRIBUTING)(\.(md|rst|tx
 _MOST_SCRIPTS = 40
 
 
-def used_tools(source: Source) -> list[str]:
-    """Their commands. A language gets one formatter: one that is run, before one that is set up."""
+def used_tools(source: Source, whole: Source) -> list[str]:
+    """Their commands. A language gets one formatter: one that is run, before one that is set up.
+
+    `source` is the loop's directory, which also gets those of the `whole` project that work there.
+    """
     lines = list(_command_lines(source))
+    above = [] if source.project == whole.project else used_tools(whole, whole)
+    inherited = [tool for tool, _ in map(parse_command, above) if tool.looks_up]
     commands = []
     for toolbox in toolboxes().values():
         tools = [
@@ -37,6 +42,9 @@ def used_tools(source: Source) -> list[str]:
         run = [Command(tool, call) for tool in tools if (call := _call(tool, source, lines))]
         idle = [tool for tool in tools if tool not in (command.tool for command in run)]
         found = [*run, *(Command(tool) for tool in idle if stated(tool.settings, source))]
+        found += [
+            Command(tool) for tool in idle if tool in inherited and Command(tool) not in found
+        ]
         formatters = [command for command in found if isinstance(command.tool, Formatter)]
         commands += [str(command) for command in found if command not in formatters[1:]]
     return commands

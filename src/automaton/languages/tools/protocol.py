@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -45,6 +46,15 @@ class Site:
     root: Path
     """The path at which commands see `tree`."""
     files: Collection[str]
+    folder: str = ""
+    """The loop's `directory`, in which `start` runs a command, as a prefix of paths."""
+
+    @cached_property
+    def inner(self) -> "Site":
+        """As a tool sees it: from `folder`."""
+        folder = self.folder
+        files = {name.removeprefix(folder) for name in self.files if name.startswith(folder)}
+        return Site(self.start, self.tree / folder, self.root / folder, files)
 
     def run(self, *argv: str, codes: Collection[int] = (0,)) -> Result:
         # Through the shell, a missing program is an exit code with any sandbox or none.
@@ -87,6 +97,8 @@ class Tool:
     """Expressions for the options that bear on its verdict, and take no value."""
     valued: str = ""
     """The same for those that take one."""
+    looks_up: bool = True
+    """Whether it finds its settings in the folders above the one in which it runs."""
 
     def probe(self, site: Site) -> None:
         """Raises `CommandFailed` unless it is installed."""

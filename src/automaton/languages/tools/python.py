@@ -110,6 +110,7 @@ class Flake8(Checker):
     hooks = "flake8"
     settings = r".flake8 setup.cfg:^\[flake8] tox.ini:^\[flake8]"
     valued = "--(extend-)?(select|ignore|exclude) --max-[a-z-]+ --config --per-file-ignores"
+    looks_up = False
     # It passes over a folder in its `exclude` for a file that is named.
     is_whole = True
 
@@ -134,6 +135,7 @@ class Mypy(Checker):
     """
     valued = "-[pm] --config-file --python-version --exclude --(en|dis)able-error-code"
     is_whole = True
+    looks_up = False
     _NAMES_FILES = " ".join(
         rf"{name}:^\[(tool\.)?mypy]\s*\n((?!\[).*\n)*?(files|packages|modules)\s*="
         for name in ("mypy.ini", ".mypy.ini", "setup.cfg", "pyproject.toml")

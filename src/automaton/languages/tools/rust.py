@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 from automaton.errors import CommandFailed
@@ -46,9 +47,11 @@ class Clippy(Linter):
         if not result.ok:
             errors = "".join(each["rendered"] for each in said if each["level"] == "error")
             raise CommandFailed(f"cargo clippy failed:\n{tail(errors or result.err)}")
+        manifest = site.run("cargo", "locate-project", "--workspace", "--message-format=plain")
+        workspace = Path(manifest.out.strip()).parent
         found = (
             Finding(
-                site.relative(span["file_name"]),
+                site.relative(str(workspace / span["file_name"])),
                 span["line_start"],
                 span["column_start"],
                 each["code"]["code"],

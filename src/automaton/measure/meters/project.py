@@ -9,6 +9,7 @@ from pathlib import Path
 
 from automaton.languages import SOURCE_SUFFIXES, is_test
 from automaton.system import process
+from automaton.system.files import read_untrusted
 from automaton.system.git.running import run_git, split_paths
 from automaton.system.process import Result
 
@@ -38,7 +39,15 @@ def source_files(suffixes: Collection[str] = SOURCE_SUFFIXES, own: bool = False)
 def foreign() -> Callable[[str], str | None]:
     from automaton.languages.tools.foreign import foreign_files
 
-    return foreign_files(lambda name: Path(name).read_bytes() if Path(name).is_file() else None)
+    top, folder = place()
+    why = foreign_files(lambda name: read_untrusted(top, name, 2**26))
+    return lambda name: why(folder + name)
+
+
+def place() -> tuple[Path, str]:
+    """The project's root, and the current folder as a prefix of its paths."""
+    folder = run_git(Path.cwd(), "rev-parse", "--show-prefix").out.rstrip("\n")
+    return (Path.cwd() / ("../" * folder.count("/"))).resolve(), folder
 
 
 def product_files(suffix: str) -> list[str]:
