@@ -24,6 +24,7 @@ from automaton.languages.protocol import (
 )
 
 if TYPE_CHECKING:
+    from automaton.languages.replay import Replayer
     from automaton.languages.tools.protocol import Toolbox
 
 _NODE_FRAME = re.compile(
@@ -42,7 +43,7 @@ _TOTALS = {
 
 class Node(Language):
     name = "Node"
-    suffixes = ".js .mjs .cjs .jsx .ts .tsx"
+    suffixes = ".js .mjs .cjs .jsx .ts .mts .cts .tsx"
     tests = """
         __tests__/ test.js test.[cm]js test.ts test-*.js test-*.[cm]js *[-_]test.js
         *[-_]test.[cm]js *[-_]test.ts *[-_]spec.js *[-_]spec.ts *.test-d.ts *.cy.* *.e2e.*
@@ -77,7 +78,7 @@ class Node(Language):
         "node tsx ts-node bun deno": "--test-reporter --test-reporter-destination --env-file -C"
     }
     test_runners = "mocha jest vitest ava"
-    tells = (r"\b(?:NODE_TEST_CONTEXT|JEST_WORKER_ID|VITEST)\b",)
+    tells = (r"\b(?:NODE_TEST_CONTEXT|JEST_WORKER_ID|VITEST|__automaton)\b",)
     imports = r"""(?:\bfrom|^\s*import|\b(?:require|import)\s*\()\s*["']([^"'\s]+)["']"""
     libraries = r"node_modules|^node:|^internal/"
 
@@ -101,6 +102,11 @@ class Node(Language):
 
     def trace_loading(self, variables: dict[str, str]) -> None:
         _preload(variables, PROBES / "tracer" / "tracer.cjs")
+
+    def replayer(self) -> "Replayer":
+        from automaton.languages.node_replay import NodeReplayer
+
+        return NodeReplayer()
 
     def read_tests(self, output: str, has_report: bool) -> list[Case]:
         cases = []

@@ -38,8 +38,10 @@ _FRACTIONS = (0.5, 0.05, 0.25, 0.4, 0.6, 0.95, 0.999, 0.0005, 0.999999)
 _BLANKS = (" ", "  ", "\n", "\t", "\r", "\r\n", "\n\n", "\x0c", "\x00", "\xa0", "\u2028")
 _FOREIGN = ("é", "É", "ß", "İ", "e\u0301", "中", "٣", "²", "\U0001f600", "ÿ", "\x7f", "\x80")
 _SIGNS = (*"-_.,:;/\\'\"%&=+#@*?|$<>()[]{}", "0", "00", "1", "9", "a", "A", "z", "Z", "e")
+_SPELLINGS = ("0{}", "0{}", "{}.5", "{}.5", "{}.0", "+{}", "{}e1", "0x{}", "{}_0")
 _TOKEN = re.compile(r"\d+|[^\W\d_]+|\s+|.", re.DOTALL)
 _LONGEST = 6000
+_BARE = {"spy": Value("spy")}
 EMPTY = (
     number(0),
     Value("str"),
@@ -66,6 +68,7 @@ class Values:
         # A pattern or a format is of use in pieces, and a message is of none.
         pieces = [token for text in texts if " " not in text for token in _TOKEN.findall(text)]
         self._words = [*(text for text in texts if len(text) < 30), *pieces[:300]] or ["a"]
+        self._texts = texts or [""]
         self._known: dict[str, list[Value]] = {}
         for value in known:
             self._known.setdefault(value.kind, []).append(value)
@@ -106,7 +109,7 @@ class Values:
             return self.near(plain) if self._coin() else plain
         count = 2 * self.dice.randrange(3)
         items = [self.any([self.dice.choice(("int", "str"))]) for _ in range(count)]
-        return Value(kind, "", tuple(items)) if kind in (*ROWS, "dict") else NONE
+        return Value(kind, "", tuple(items)) if kind in (*ROWS, "dict") else _BARE.get(kind, NONE)
 
     def stranger(self, value: Value) -> Value:
         """Of another kind: nothing, something empty, or what is equal without being the same."""
@@ -169,6 +172,7 @@ class Values:
         piece = dice.choice(dice.choice((_BLANKS, _FOREIGN, _SIGNS, self._words, self._words)))
         ways: list[Callable[[], str]] = [
             lambda: dice.choice(("", "", piece, old[:1], old * 2)),
+            lambda: dice.choice(self._texts),
             lambda: dice.choice((old.upper(), old.lower(), old.title(), old.swapcase())),
             lambda: dice.choice((old + piece, piece + old, piece + old + piece)),
             lambda: old[: (at := dice.randint(0, len(old)))] + piece + old[at + self._coin() :],
@@ -192,7 +196,8 @@ class Values:
         token, end = tokens[at], min(len(tokens), at + dice.randint(1, 4))
         if token.isascii() and token.isdigit() and len(token) < 40 and dice.random() < 0.7:
             new = self._number(number(int(token))).text[:40]
-            tokens[at] = dice.choice((new, new, new.zfill(len(token)), f"0{token}", f"{token}.5"))
+            spelt = dice.choice(_SPELLINGS).format(token)
+            tokens[at] = dice.choice((new, new, new.zfill(len(token)), spelt, spelt))
         elif (roll := dice.random()) < 0.3:
             tokens[at:end] = dice.choice(([], tokens[at:end] * 2, tokens[at:end][::-1]))
         elif roll < 0.4:
