@@ -49,6 +49,7 @@ def agents(*edits):
         "agent__name": "command",
         "agent__command": f"case $AUTOMATON_ITERATION in {cases}esac",
         "same_behaviour__enabled": False,
+        "standards__tools": [],
     }
 
 
