@@ -32,7 +32,7 @@ from automaton.languages.protocol import (
 from automaton.system import process
 
 if TYPE_CHECKING:
-    from automaton.languages.replay import Replayer
+    from automaton.languages.replaying.protocol import Replayer
     from automaton.languages.tools.protocol import Toolbox
 
 PYTHON_START = "Traceback (most recent call last):"
@@ -221,7 +221,7 @@ class Python(Language):
         return root in roots and name != "tests" and not any(way in loaded.tracked for way in own)
 
     def replayer(self) -> "Replayer":
-        from automaton.languages.python_replay import PythonReplayer
+        from automaton.languages.replaying.python.replayer import PythonReplayer
 
         return PythonReplayer()
 
