@@ -21,7 +21,7 @@ def linted(tmp_path):
 
 def test_one_rule_lands_in_each_iteration_and_then_the_loop_idles(linted):
     files = {"a.py": ELSE, "b.py": ELSE, "c.py": RAISE, "tests/test_a.py": f"{TEST}\n\n{ELSE}"}
-    project = linted(files, gates=[PYTEST])
+    project = linted(files, gates=[PYTEST], same_behaviour__enabled=False)
 
     first = project.ends("landed")
     assert (first["files"], first["cost"]) == (["a.py", "b.py"], {"usd": 0, "tokens": 0})
@@ -35,7 +35,10 @@ def test_one_rule_lands_in_each_iteration_and_then_the_loop_idles(linted):
 
 
 def test_a_rejected_rule_is_not_tried_again(linted):
-    project = linted({"a.py": ELSE, "b.py": ELSE, "c.py": RAISE}, gates=["grep -q else a.py"])
+    project = linted(
+        {"a.py": ELSE + ELSE.replace("f(", "h("), "c.py": RAISE},
+        gates=["test $(grep -c else a.py) = 2"],
+    )
     assert project.ends("rejected", "gate")["approach"] == "RET505"
     assert project.ends("landed")["approach"] == "RSE102"
     project.ends("no-change")
@@ -73,6 +76,13 @@ def test_the_oldest_python_of_setup_cfg_is_respected(linted):
         "a.py": "from typing import List\n\nx: List[int] = []\n",
     }
     linted(files, metric__command=COUNT.format("UP006")).ends("no-change")
+
+
+def test_a_stored_loop_keeps_the_rules_of_its_own_ruff_command(tmp_path):
+    project = Project(tmp_path / "project", {"a.py": ELSE, "b.py": 'DIGIT = "\\d"\n'})
+    metric = {"command": COUNT.format("RET505"), "read": "count", "exit_codes": [0, 1]}
+    project.create(agent__name="ruff", metric=metric)
+    assert project.ends("landed")["files"] == ["a.py"]
 
 
 def test_a_missing_counting_tool_is_an_error_and_no_perfect_score(linted):

@@ -143,7 +143,8 @@ def test_biome_fixes_formats_and_objects_in_typescript(tmp_path, sandboxed):
 def test_go_vet_fixes_gofmt_formats_and_vet_objects(tmp_path):
     require("go")
     body = "package a\n\nfunc F(x int) int {\n\tx++\n\tx = x\n\treturn x\n}\n"
-    project = linted(tmp_path, {"go.mod": "module a\n\ngo 1.19\n", "a.go": body})
+    project = Project(tmp_path / "project", {"go.mod": "module a\n\ngo 1.19\n", "a.go": body})
+    project.create(template="lint", gates=[])
     assert project.ends("landed")["approach"] == "assign"
     assert "x = x" not in project.landed("a.go")
     detail = rejected(project, "a.go", "func G(x int) bool { x++; return x == 1 || x == 1 }")
