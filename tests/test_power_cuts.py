@@ -47,7 +47,7 @@ def test_git_flushes_the_objects_and_refs_that_a_tick_writes(project, home):
 @slow
 @pytest.mark.parametrize("journal", [True, False])
 def test_a_cut_after_each_tick(owned, disk, journal):
-    owned.create(template="lint", name="other", agent__name="ruff")
+    owned.create(template="tasks", name="other", agent__name="ruff")
     owned.loop(AGENT, land__mode="merge", data=["data/"], gates=["test -s data/rows"])
     prompt = (owned.folder("other") / "prompt.md.j2").read_text()
     for number in range(1, 7):

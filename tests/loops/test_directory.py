@@ -43,7 +43,9 @@ def test_it_is_the_package_in_which_the_loop_is_created(monorepo, folder, direct
 
 
 def test_a_template_finds_that_folders_tests_and_changes_only_that_folder(monorepo):
-    _, plan = create(monorepo, "apps/api", "--from-template", "lint", same_behaviour__max_seconds=1)
+    _, plan = create(
+        monorepo, "apps/api", "--from-template", "style", same_behaviour__max_seconds=1
+    )
     assert "1 passed" in plan and "apps/api/" in plan
     record = monorepo.ends("landed")
     assert record["files"] == ["apps/api/api.py"] and not record["behaviour"]["unchecked"]

@@ -6,6 +6,7 @@ from collections.abc import Container
 from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import msgspec
 from msgspec import Struct
@@ -24,6 +25,9 @@ from automaton.languages.protocol import (
     status_of_word,
 )
 from automaton.languages.stand_ins import stand_in
+
+if TYPE_CHECKING:
+    from automaton.languages.tools.protocol import Toolbox
 
 _GO_START = re.compile(r"\b(?P<type>panic|fatal error)(?: serving \S+)?: (?P<message>.*)")
 _GO_PLACE = re.compile(r"\s(?P<file>\S+\.go):(?P<line>\d+)(?: \+0x.*)?$")
@@ -76,6 +80,11 @@ class Go(Language):
         tests = named_cases(r"(?m)^\s*--- (?P<word>PASS|FAIL|SKIP): (?P<name>\S+)", output)
         packages = named_cases(r"(?m)^(?P<word>ok|FAIL) *\t(?P<name>\S+)\t", output)
         return _in_events(output) + tests + packages
+
+    def toolbox(self) -> "Toolbox":
+        from automaton.languages.tools.go import GoTools
+
+        return GoTools()
 
     def read_trace(self, lines: list[str]) -> Trace | None:
         """The first goroutine, which is the one that panicked."""

@@ -27,6 +27,7 @@ from automaton.languages.protocol import (
 
 if TYPE_CHECKING:
     from automaton.languages.replaying.protocol import Replayer
+    from automaton.languages.tools.protocol import Toolbox
 
 _NODE_FRAME = re.compile(
     r"(?:^|\s)\s{2}at (?:async )?(?:(?P<name>[^()]+) \()?(?P<file>[^()]+?):(?P<line>\d+):\d+\)?"
@@ -137,6 +138,11 @@ class Node(Language):
         from automaton.languages.syntax.vitest_blocks import blocks
 
         return list(blocks(grammar, content))
+
+    def toolbox(self) -> "Toolbox":
+        from automaton.languages.tools.node import NodeTools
+
+        return NodeTools()
 
     def read_trace(self, lines: list[str]) -> Trace | None:
         """The first error. Those that follow are its causes."""

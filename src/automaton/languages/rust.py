@@ -5,6 +5,7 @@ import re
 from collections.abc import Container
 from itertools import pairwise
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from automaton.languages.protocol import (
     Case,
@@ -19,6 +20,9 @@ from automaton.languages.protocol import (
     named_cases,
 )
 from automaton.languages.stand_ins import stand_in
+
+if TYPE_CHECKING:
+    from automaton.languages.tools.protocol import Toolbox
 
 _GRAMMAR = Grammar("tree_sitter_rust", "rust", "exit set_hook")
 _RUST_START = re.compile(
@@ -84,6 +88,11 @@ class Rust(Language):
             if document in (posixpath.normpath(f"{root}/../{name}") for name in names):
                 return examples_in
         return None
+
+    def toolbox(self) -> "Toolbox":
+        from automaton.languages.tools.rust import RustTools
+
+        return RustTools()
 
     def read_trace(self, lines: list[str]) -> Trace | None:
         for start, line in enumerate(lines):

@@ -3,11 +3,13 @@
 import os
 import re
 import shlex
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from itertools import filterfalse
 from pathlib import Path
 
 from automaton.languages import SOURCE_SUFFIXES, is_test
 from automaton.system import process
+from automaton.system.files import read_untrusted
 from automaton.system.git.running import run_git, split_paths
 from automaton.system.process import Result
 
@@ -28,8 +30,24 @@ def project_files() -> list[str]:
     return [path.as_posix() for path in paths if path.is_file() and not path.is_symlink()]
 
 
-def source_files(suffixes: Collection[str] = SOURCE_SUFFIXES) -> list[str]:
-    return [name for name in project_files() if Path(name).suffix in suffixes and not is_test(name)]
+def source_files(suffixes: Collection[str] = SOURCE_SUFFIXES, own: bool = False) -> list[str]:
+    """`own` leaves out what is vendored or generated."""
+    files = [n for n in project_files() if Path(n).suffix in suffixes and not is_test(n)]
+    return list(filterfalse(foreign(), files)) if own else files
+
+
+def foreign() -> Callable[[str], str | None]:
+    from automaton.languages.tools.foreign import foreign_files
+
+    top, folder = place()
+    why = foreign_files(lambda name: read_untrusted(top, name, 2**26))
+    return lambda name: why(folder + name)
+
+
+def place() -> tuple[Path, str]:
+    """The project's root, and the current folder as a prefix of its paths."""
+    folder = run_git(Path.cwd(), "rev-parse", "--show-prefix").out.rstrip("\n")
+    return (Path.cwd() / ("../" * folder.count("/"))).resolve(), folder
 
 
 def product_files(suffix: str) -> list[str]:
