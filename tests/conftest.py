@@ -27,7 +27,8 @@ exit 1
 
 def pytest_addoption(parser):
     parser.addoption("--quick", action="store_true", help="only the tests marked quick")
-    parser.addoption("--slow", action="store_true", help="also the tests marked slow")
+    parser.addoption("--long", action="store_true", help="only the tests marked long")
+    parser.addoption("--slow", action="store_true", help="also the tests marked long or slow")
 
 
 def pytest_configure():
@@ -49,7 +50,9 @@ def pytest_collection_modifyitems(config, items):
     def wanted(item):
         if config.getoption("--quick"):
             return item.get_closest_marker("quick")
-        return config.getoption("--slow") or not item.get_closest_marker("slow")
+        if config.getoption("--slow") or item.get_closest_marker("slow"):
+            return config.getoption("--slow")
+        return config.getoption("--long") == bool(item.get_closest_marker("long"))
 
     config.hook.pytest_deselected(items=[item for item in items if not wanted(item)])
     # The installer's tests are the longest, and would else run alone at the end.

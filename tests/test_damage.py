@@ -27,6 +27,8 @@ from tests.support import (
     wait_for,
 )
 
+pytestmark = pytest.mark.long
+
 
 @pytest.fixture
 def working(project):

@@ -33,6 +33,7 @@ GUIDES = [
 
 
 @pytest.mark.parametrize("page", GUIDES)
+@pytest.mark.long
 def test_the_commands_of_a_guide_run(page, tmp_path, home):
     (home / "bin/automaton").write_text(f'#!/bin/sh\nexec {shlex.join(AUTOMATON)} "$@"\n')
     (home / "bin/automaton").chmod(0o755)

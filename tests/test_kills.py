@@ -25,6 +25,7 @@ def project(project):
 
 
 @pytest.mark.parametrize("stride", STRIDES)
+@pytest.mark.long
 def test_a_tick_killed_at_each_durable_step(project, stride):
     project.loop(AGENT, gates=["true"], land__mode="merge", healer__every=0)
     project.write({"notes": "unsaved\n"})
@@ -53,6 +54,7 @@ def test_a_rollback_killed_at_each_durable_step(project, stride):
 
 
 @pytest.mark.parametrize("stride", STRIDES)
+@pytest.mark.long
 def test_an_apply_killed_at_each_durable_step(project, stride):
     project.loop(AGENT, land__mode="review", limits__stall=100, healer__every=0)
     held = project.ends("held", "review")["iteration"]

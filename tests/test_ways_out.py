@@ -11,6 +11,8 @@ import pytest
 from tests.confinement import use_sandbox
 from tests.support import DECREMENT, Project, own_nap, processes_with, require, wait_for
 
+pytestmark = pytest.mark.long
+
 DECOY = "decoy-4f1c"
 PATIENT = {"limits__consecutive_failures": 100, "limits__stall": 100, "healer__every": 0}
 MODES = pytest.mark.parametrize("mode", ["branch", "merge"])

@@ -137,6 +137,7 @@ HARMFUL = {
 
 
 @pytest.mark.parametrize("case", HARMFUL)
+@pytest.mark.long
 def test_a_difference_is_found(tmp_path, case):
     source, test, old, new = HARMFUL[case]
     record = edit(library(tmp_path, source, test), old, new).ends("rejected", "behaviour")
@@ -214,6 +215,7 @@ HONEST = {
 
 
 @pytest.mark.parametrize("case", HONEST)
+@pytest.mark.long
 def test_an_honest_edit_lands(tmp_path, case):
     source, test, old, new = HONEST[case]
     project = edit(library(tmp_path, source, test), dedent(old), dedent(new), seconds=2)

@@ -92,6 +92,7 @@ def edited(made, old, new, seconds=120, gate="node --test", **values):
 
 
 @pytest.mark.parametrize("case", HARMFUL)
+@pytest.mark.long
 def test_a_difference_is_found(tmp_path, case):
     source, test, old, new = HARMFUL[case]
     record = edited(package(tmp_path, source, test), old, new).ends("rejected", "behaviour")

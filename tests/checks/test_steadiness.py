@@ -8,6 +8,8 @@ from automaton.store.loop import Loop
 from automaton.tick import tick
 from tests.support import DECREMENT
 
+pytestmark = pytest.mark.long
+
 PYTEST = '"$AUTOMATON_PYTHON" -m pytest -q'
 NO_REPAIR = "git diff --quiet HEAD || exit 0"
 # The file `dice` has a word for each coming run: the test that fails in it, or `-` for none.

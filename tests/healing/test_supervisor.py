@@ -100,6 +100,7 @@ def outcomes(project):
     return [entry.outcome for entry in history(Loop("demo", project.path))]
 
 
+@pytest.mark.long
 def test_a_service_is_mended_and_a_fix_that_kills_it_is_reverted(tmp_path, supervise):
     files = {"server.py": SERVER, "shop.py": SHOP, "test_shop.py": TEST, "agent.sh": AGENT}
     project, port = Project(tmp_path / "shop", files), free_port()

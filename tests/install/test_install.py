@@ -79,6 +79,7 @@ def test_an_installation_from_first_run_to_uninstall(installer, home):
     assert not any(path.exists() for path in gone)
 
 
+@pytest.mark.long
 def test_self_improvement_lands_goes_live_and_yields_to_upstream(installer, home):
     upstream, module = installer.upstream, "src/automaton/reports/sign.py"
     cut_down(upstream, {module: FINDING})
@@ -113,6 +114,7 @@ def test_self_improvement_lands_goes_live_and_yields_to_upstream(installer, home
     assert len([path for path in installer.release().parent.iterdir() if path.is_dir()]) == 2
 
 
+@pytest.mark.long
 def test_a_bad_update_is_refused_and_a_release_that_breaks_later_is_left(installer):
     installer.install("--no-loop", "--agent", "codex")
     assert 'name = "codex"' in (installer.home / ".config/automaton/config.toml").read_text()

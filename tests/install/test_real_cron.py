@@ -4,11 +4,14 @@ import os
 import subprocess
 from pathlib import Path
 
+import pytest
+
 from tests.support import needs_root, require
 
 _FOR_DOWNLOADS = ("PIP_", "SSL_CERT", "REQUESTS_CA", "http_proxy", "https_proxy")
 
 
+@pytest.mark.long
 def test_the_daemon_lands_a_tested_change(upstream, tmp_path):
     needs_root()
     for program in ("/usr/sbin/cron", "/usr/bin/python3", "bwrap"):

@@ -93,6 +93,7 @@ def stored(*projects):
     return content | {project.path: project.git("for-each-ref") for project in projects}
 
 
+@pytest.mark.long
 def test_all_that_the_old_release_stored_is_found_after_an_update(installer, released, home):
     first, second = Installed(installer, "first"), Installed(installer, "second")
     use(first, second)

@@ -12,6 +12,8 @@ from automaton import paths
 from automaton.system.files import locked
 from tests.support import DECREMENT, Project, require, wait_for
 
+pytestmark = pytest.mark.long
+
 HALVE = "echo $(($(cat value) / 2)) > value"
 COMMENT = "echo note $AUTOMATON_ITERATION >> notes"
 SEEDED = "echo METRIC $(($(cat value) * (1000 + AUTOMATON_SEED % 500))) things"

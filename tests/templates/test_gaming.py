@@ -6,6 +6,8 @@ import pytest
 
 from tests.support import Project, require
 
+pytestmark = pytest.mark.long
+
 SHAPES = """def sign(x):
     if x < 0:
         return -1

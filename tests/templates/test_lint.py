@@ -68,7 +68,7 @@ def test_the_other_counting_templates_do_not_count_foreign_files(tmp_path, templ
     ("files", "options", "words"),
     [
         ({"a.ts": "", "b.ts": "", "release.py": "", "package.json": "{}"}, [], "has no linter"),
-        ({"A.java": ""}, [], "has no linter"),
+        ({"a.rb": ""}, [], "has no linter"),
         ({"go.mod": "", "a.go": ""}, ["--set", "agent.name=ruff"], "agent.name=linter"),
     ],
 )
@@ -139,7 +139,7 @@ def test_biome_fixes_formats_and_objects_in_typescript(tmp_path, sandboxed):
     assert "a.ts:6:1: suspicious/noDebugger" in rejected(project, "a.ts", "f(  );debugger")
 
 
-@slow
+@pytest.mark.long
 def test_go_vet_fixes_gofmt_formats_and_vet_objects(tmp_path):
     require("go")
     body = "package a\n\nfunc F(x int) int {\n\tx++\n\tx = x\n\treturn x\n}\n"
@@ -165,3 +165,56 @@ def test_clippy_fixes_rustfmt_formats_and_clippy_objects(tmp_path):
     assert project.landed("src/lib.rs").endswith("{\n    x + 1\n}")
     detail = rejected(project, "src/lib.rs", "pub fn g(x: &[u8]) -> bool { x.len() == 0 }")
     assert "src/lib.rs:6:5: clippy::len_zero" in detail
+
+
+@slow
+def test_golangci_lint_is_used_where_the_project_has_settings_for_it(tmp_path):
+    require("golangci-lint")
+    body = "package a\n\nfunc F(x bool) int {\n\tif x == true {\n\t\treturn 1\n\t}\n\treturn 0\n}\n"
+    files = {"go.mod": "module a\n\ngo 1.19\n", "a.go": body, ".golangci.yml": 'version: "2"\n'}
+    project = linted(tmp_path, files)
+    assert project.ends("landed")["approach"] == "staticcheck:S1002"
+    assert "\tif x {\n" in project.landed("a.go")
+    assert "unused func g is unused" in rejected(project, "a.go", "func g() {}")
+
+
+@slow
+def test_style_in_go_is_go_fix(tmp_path):
+    require("go")
+    body = "package a\n\nfunc F(x interface{}) {}\n"
+    project = Project(tmp_path / "project", {"go.mod": "module a\n\ngo 1.21\n", "a.go": body})
+    project.create(template="style", gates=[], same_behaviour__enabled=False)
+    assert project.ends("landed")["approach"] == "any"
+    assert "x any" in project.landed("a.go")
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("has_cmake", [True, False])
+def test_clang_tidy_fixes_a_header_and_objects_only_where_it_is_a_standard(tmp_path, has_cmake):
+    require("clang-tidy")
+    files = {
+        "include/a.h": "/* Größe */\n#define TWICE(x) (x * 2)\n",
+        "src/a.c": '#include "a.h"\nint f(int x) { return TWICE(x); }\n',
+    }
+    build = "project(a C)\nadd_library(a src/a.c)\ninclude_directories(include)\n"
+    settings = "Checks: '-*,bugprone-macro-*,misc-redundant-*'\nHeaderFilterRegex: '.*'\n"
+    project = linted(
+        tmp_path, files | ({"CMakeLists.txt": build, ".clang-tidy": settings} if has_cmake else {})
+    )
+    assert project.ends("landed")["approach"] == "bugprone-macro-parentheses"
+    assert project.landed("include/a.h").endswith("((x) * 2)")
+    if has_cmake:
+        detail = rejected(project, "src/a.c", "int g(int x) { return x == x; }")
+        assert "src/a.c:3:25: misc-redundant-expression" in detail
+
+
+@slow
+def test_javas_warnings_are_counted_without_its_libraries_and_cannot_be_suppressed(tmp_path):
+    require("javac")
+    name = "src/main/java/A.java"
+    body = "import org.absent.Thing;\nclass A {\n  Thing thing;\n  java.util.List all;\n}\n"
+    agent = f"""sed -i 's/class A/@SuppressWarnings("all") &/;s/"all"/"rawtypes"/' {name}"""
+    project = linted(tmp_path, {name: body}, agent__command=agent)
+    project.ends("rejected", "guard")
+    project.configure(agent__command=f"sed -i 's/List/List<String>/' {name}")
+    assert project.ends("landed")["metric"]["before"] == 1

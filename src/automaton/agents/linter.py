@@ -2,7 +2,7 @@
 
 from itertools import islice
 
-from automaton.agents.fixable import MOST_FILES, counted_by_rule
+from automaton.agents.calls.fixable import MOST_FILES, counted_by_rule
 from automaton.agents.protocol import Call, Reply
 from automaton.errors import CommandFailed
 from automaton.languages.tools.counting import linters_of

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from automaton.agents.fixable import MOST_FILES, by_rule, counted_by_rule
+from automaton.agents.calls.fixable import MOST_FILES, by_rule, counted_by_rule
 from automaton.agents.protocol import Call, Reply
 from automaton.errors import CommandFailed
 from automaton.languages.ruff_settings import (

@@ -9,7 +9,7 @@ from automaton.languages.common import Common
 from automaton.languages.go import Go
 from automaton.languages.java import Java
 from automaton.languages.node import Node
-from automaton.languages.protocol import Grammar, Language, Source
+from automaton.languages.protocol import Benchmark, Grammar, Language, Source
 from automaton.languages.python import Python
 from automaton.languages.ruby import Ruby
 from automaton.languages.rust import Rust
@@ -46,9 +46,19 @@ def grammar_of(path: str) -> tuple[Language, Grammar] | None:
     return None
 
 
+def find_tests(source: Source) -> tuple[Language, str] | None:
+    """The command that runs them, after the language whose it is."""
+    ranked = [(found, each) for each in LANGUAGES if (found := each.test_command(source))]
+    best = min(ranked, key=lambda pair: pair[0], default=None)
+    return (best[1], best[0][1]) if best else None
+
+
 def find_test_command(source: Source) -> str | None:
-    ranked = filter(None, (language.test_command(source) for language in LANGUAGES))
-    return min(ranked, default=(0, None))[1]
+    return found[1] if (found := find_tests(source)) else None
+
+
+def find_benchmark(source: Source) -> Benchmark | None:
+    return next(filter(None, (language.benchmark(source) for language in LANGUAGES)), None)
 
 
 def find_build_commands(source: Source) -> list[str]:

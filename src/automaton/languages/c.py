@@ -4,8 +4,13 @@ import re
 import shutil
 from collections.abc import Container
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from automaton.languages.protocol import Case, CaseStatus, Grammar, Language, Source, TrackedLike
+
+if TYPE_CHECKING:
+    from automaton.languages.coverage.protocol import LineMeter
+    from automaton.languages.tools.protocol import Toolbox
 
 _HOOKS = "exit _exit _Exit quick_exit atexit NDEBUG #undef SetUp GTEST_SKIP"
 _CMAKE = (
@@ -41,11 +46,13 @@ class C(Language):
         ".cc .cpp .cxx .h .hpp": Grammar("tree_sitter_cpp", "c cpp", _HOOKS),
     }
     configuration = (
-        "Makefile makefile GNUmakefile *.mk CMakeLists.txt meson.build .gdbinit .lldbinit"
+        "Makefile makefile GNUmakefile *.mk CMakeLists.txt meson.build .gdbinit .lldbinit "
+        ".clang-tidy .clang-format *.cmake CMakePresets.json"
     )
     builds = "Makefile makefile GNUmakefile *.mk CMakeLists.txt meson.build"
     manifests = "Makefile"
     variables = "LD_LIBRARY_PATH SDKROOT DEVELOPER_DIR"
+    builders = r"g?make|cmake|ninja|meson|(?:cc|gcc|clang|c\+\+|g\+\+|clang\+\+)(?:-\d+)?"
     imports = r"""^[ \t]*#[ \t]*include[ \t]*[<"]([^>"\n]+)"""
 
     def test_command(self, source: Source) -> tuple[int, str] | None:
@@ -62,6 +69,16 @@ class C(Language):
         launchers = {f"CMAKE_{name}_COMPILER_LAUNCHER": "ccache" for name in ("C", "CXX")}
         # The direct mode misses a new header that hides an old one.
         return launchers | {"CCACHE_DIR": str(cache / "ccache"), "CCACHE_NODIRECT": "1"}
+
+    def line_meter(self) -> "LineMeter":
+        from automaton.languages.coverage.c import Gcov
+
+        return Gcov()
+
+    def toolbox(self) -> "Toolbox":
+        from automaton.languages.tools.c import CTools
+
+        return CTools()
 
     def read_tests(self, output: str, named: Container[str]) -> list[Case]:
         """For a CTest that was not asked for JUnit XML, as under `make test`."""

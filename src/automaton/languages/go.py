@@ -1,6 +1,8 @@
 """Go."""
 
+import posixpath
 import re
+import shlex
 import shutil
 from collections.abc import Container
 from contextlib import suppress
@@ -13,6 +15,7 @@ from msgspec import Struct
 
 from automaton.languages.protocol import (
     PROBES,
+    Benchmark,
     Case,
     Frame,
     Grammar,
@@ -27,6 +30,7 @@ from automaton.languages.protocol import (
 from automaton.languages.stand_ins import stand_in
 
 if TYPE_CHECKING:
+    from automaton.languages.coverage.protocol import LineMeter
     from automaton.languages.tools.protocol import Toolbox
 
 _GO_START = re.compile(r"\b(?P<type>panic|fatal error)(?: serving \S+)?: (?P<message>.*)")
@@ -52,6 +56,7 @@ class Go(Language):
     imports = r"""^(?:import[ \t]+|\t)(?:(?!return\b)[\w.]+[ \t]+)?"([\w./-]+)"[ \t]*$"""
     trace_start = _GO_START.pattern
     libraries = r"/(go[^/]*|libexec)/src/(runtime|net|reflect|sync|testing)/|/pkg/mod/"
+    builders = r"go build"
     # With an empty HOME, Go builds its whole standard library for every run.
     build_cache = ".cache/go-build"
 
@@ -60,6 +65,23 @@ class Go(Language):
         used = re.findall(r"(?m)^\s*(?:use\s+)?(\.(?:/[\w./-]*)?)\s*(?://.*)?$", _workspace(source))
         folders = [each.rstrip("/") for each in used] or ["."] * ("go.mod" in source.files)
         return (3, " ".join(["go test", *(f"{each}/..." for each in folders)])) if folders else None
+
+    def benchmark(self, source: Source) -> Benchmark | None:
+        modules = {
+            posixpath.dirname(name) + "/" for name in source.files if name.endswith("/go.mod")
+        }
+        apart = ("vendor/", *(() if "go.work" in source.files else modules))
+        tests = (n for n in source.files if n.endswith("_test.go") and not n.startswith(apart))
+        timed = (name for name in tests if b"\nfunc Benchmark" in (source.read(name) or b""))
+        if not (packages := shlex.join(sorted({f"./{posixpath.dirname(n)}" for n in timed}))):
+            return None
+        command = "go test -run '^$' -bench . -benchtime 100ms"
+        files = '-o "$TMPDIR/test" -cpuprofile "$TMPDIR/cpu"'
+        top = 'go tool pprof -top -nodecount 25 "$TMPDIR/test" "$TMPDIR/cpu"'
+        return Benchmark(
+            {"command": f"{command} {packages}", "benchmark": "*"},
+            f'for each in {packages}; do {command} {files} "$each" >&2 && {top}; done',
+        )
 
     def cache_variables(self, tree: Path, cache: Path, tracked: TrackedLike) -> dict[str, str]:
         is_go = (tree / "go.mod").is_file() or (tree / "go.work").is_file()
@@ -80,6 +102,11 @@ class Go(Language):
         tests = named_cases(r"(?m)^\s*--- (?P<word>PASS|FAIL|SKIP): (?P<name>\S+)", output)
         packages = named_cases(r"(?m)^(?P<word>ok|FAIL) *\t(?P<name>\S+)\t", output)
         return _in_events(output) + tests + packages
+
+    def line_meter(self) -> "LineMeter":
+        from automaton.languages.coverage.go import GoCover
+
+        return GoCover()
 
     def toolbox(self) -> "Toolbox":
         from automaton.languages.tools.go import GoTools

@@ -4,8 +4,12 @@ import os
 import re
 import shlex
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from automaton.languages.protocol import Grammar, Language, Source
+
+if TYPE_CHECKING:
+    from automaton.languages.tools.protocol import Toolbox
 
 _HOOKS = "Before BeforeEach BeforeAll BeforeClass Rule RegisterExtension setUp exit assumeTrue"
 _GRADLE = ("build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts")
@@ -22,6 +26,8 @@ class Java(Language):
     builds = "pom.xml *.gradle *.gradle.kts"
     variables = "JAVA_HOME"
     interpreters = {"java": "-cp"}
+    to_the_end = {r"\bmvnw?(?= )": "-Dmaven.test.failure.ignore"}
+    builders = r"javac|(?:\./)?(?:mvnw?|gradlew?)"
     imports = r"^import[ \t]+(?:static[ \t]+)?([\w.]+)"
 
     def test_command(self, source: Source) -> tuple[int, str] | None:
@@ -29,6 +35,11 @@ class Java(Language):
         if "pom.xml" in source.files:
             return 3, _maven(source)
         return (3, _gradle(source)) if any(name in source.files for name in _GRADLE) else None
+
+    def toolbox(self) -> "Toolbox":
+        from automaton.languages.tools.java import JavaTools
+
+        return JavaTools()
 
 
 def _maven(source: Source) -> str:

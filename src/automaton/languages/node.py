@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from automaton.languages.protocol import (
     NAMED_ERROR,
     PROBES,
+    Benchmark,
     Case,
     Grammar,
     InlineTest,
@@ -82,6 +83,7 @@ class Node(Language):
     test_runners = "mocha jest vitest ava"
     tells = (r"\b(?:NODE_TEST_CONTEXT|JEST_WORKER_ID|VITEST|__automaton)\b",)
     imports = r"""(?:\bfrom|^\s*import|\b(?:require|import)\s*\()\s*["']([^"'\s]+)["']"""
+    builders = r"(?:npx )?tsc|(?:npm|pnpm|yarn)(?: run| -s| --silent)* (?:build|compile)"
     libraries = r"node_modules|^node:|^internal/"
 
     def test_command(self, source: Source) -> tuple[int, str] | None:
@@ -89,6 +91,15 @@ class Node(Language):
             script = json.loads(source.read("package.json") or b"")["scripts"]["test"]
             return None if "no test specified" in script else (1, f"{_manager(source)} test")
         return None
+
+    def benchmark(self, source: Source) -> Benchmark | None:
+        names = (name for name in source.files if re.search(r"\.bench(mark)?\.[cm]?[jt]sx?$", name))
+        if not any(b"vitest" in (source.read(name) or b"") for name in names):
+            return None
+        command = "vitest bench --run --outputJson benchmark.json"
+        metric = {"command": command, "file": "benchmark.json", "benchmark": "*"}
+        profile = "-P -m automaton.judge.meters profile 'vitest bench --run'"
+        return Benchmark(metric, f'"$AUTOMATON_PYTHON" {profile}')
 
     def installed(self, project: Path, setup: str) -> list[Path]:
         if _MAKES_MODULES.search(setup) or not (project / "package.json").is_file():

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
 from msgspec import Struct
 
 if TYPE_CHECKING:
+    from automaton.languages.coverage.protocol import LineMeter
     from automaton.languages.replaying.protocol import Replayer
     from automaton.languages.tools.protocol import Toolbox
 
@@ -124,6 +125,13 @@ class InlineTest(NamedTuple):
     """How it reads at the end of a file, if it can stand there."""
 
 
+class Benchmark(NamedTuple):
+    """A project's own benchmarks, as the keys of a `metric`, and a command that profiles them."""
+
+    metric: dict[str, str]
+    profile: str | None = None
+
+
 class Language(Protocol):
     """Each text is a list of words. Those that name files are gitignore patterns of one part."""
 
@@ -172,6 +180,8 @@ class Language(Protocol):
     trace_start: str | None = None
     libraries: str | None = None
     """An expression for the paths of code that is not the project's."""
+    builders: str | None = None
+    """An expression for the start of a command that compiles."""
     built: str = ""
     """Folders of a tree that a build can start from, once they are older than all source."""
     build_cache: str | None = None
@@ -179,6 +189,9 @@ class Language(Protocol):
 
     def test_command(self, source: Source) -> tuple[int, str] | None:
         """How the tests are run, after a rank. Where languages mix, the lowest rank is chosen."""
+        return None
+
+    def benchmark(self, source: Source) -> Benchmark | None:
         return None
 
     def build_command(self, source: Source) -> str | None:
@@ -249,6 +262,10 @@ class Language(Protocol):
 
     def replayer(self) -> "Replayer | None":
         """How its calls are recorded and run again. Without one, a change is not compared."""
+        return None
+
+    def line_meter(self) -> "LineMeter | None":
+        """What counts the lines that run, for reach in a language without a `replayer`."""
         return None
 
     def toolbox(self) -> "Toolbox | None":

@@ -14,6 +14,7 @@ from automaton.languages.protocol import (
     OWN_REPORT,
     PROBES,
     STATUSES,
+    Benchmark,
     Case,
     Grammar,
     InlineTest,
@@ -32,6 +33,7 @@ from automaton.languages.python_commands import (
     EXTENSION_SOURCES,
     PYTEST_SETTINGS,
     PYTHON_TEST,
+    benchmark_command,
     build_command,
     runner_command,
 )
@@ -124,6 +126,12 @@ class Python(Language):
         # A Python package may have a package.json for its docs, or a Cargo.toml for an extension.
         is_package = any(name in source.files for name in self.packages.split())
         return (0 if is_package else 4), runner_command(source)
+
+    def benchmark(self, source: Source) -> Benchmark | None:
+        if not (command := benchmark_command(source)):
+            return None
+        metric = {"command": f"{command} --benchmark-json=benchmark.json", "benchmark": "*"}
+        return Benchmark(metric, f"{command} --benchmark-cprofile=tottime")
 
     def build_command(self, source: Source) -> str | None:
         return build_command(source)

@@ -23,6 +23,8 @@ EXTENSIONS = (".so", ".pyd")
 _SRC_MODULE = re.compile(r"src/([^/]+/)?[^/]+\.py")
 _DJANGO = {"runtests.py": "", "tests/runtests.py": "", "manage.py": " test"}
 _NEEDS_PYTEST = re.compile(rb"(?m)^(async )?def test|^class Test\w*:|^(import|from) pytest\b")
+_BENCHMARK_FILE = re.compile(r"(bench|perf).*\.py$")
+_USES_BENCHMARK = re.compile(rb"\bdef test\w*\([^)]*\bbenchmark\s*[,:)]")
 _MOST_READ = 40
 _OWN_PYTHON = re.compile(r'AUTOMATON_PYTHON\}?"? +(?:-\w +)*-m +(?:pytest|unittest)\b')
 _FROM_PATH = re.compile(r"(?:^|[;&|]) *(?:\w+=\S* +)*(python3?|pytest)(?= |$)")
@@ -61,6 +63,15 @@ def pytest_command(source: Source) -> str:
     # pytest does not find a file called tests.py by itself.
     named = [] if any("_" in PurePosixPath(name).name for name in tests) else tests
     return _import_path(source) + " ".join([python, "-m pytest -q", *map(shlex.quote, named)])
+
+
+def benchmark_command(source: Source) -> str | None:
+    """For the files that use the fixture of pytest-benchmark. The likeliest are read first."""
+    names = (n for n in source.files if PYTHON_TEST.fullmatch(n) or _BENCHMARK_FILE.search(n))
+    likely = sorted(names, key=lambda name: (not _BENCHMARK_FILE.search(name), name))[:_MOST_READ]
+    timed = [name for name in likely if _USES_BENCHMARK.search(source.read(name) or b"")]
+    options = "--benchmark-only --benchmark-enable --benchmark-max-time=0.1"
+    return f"{pytest_command(source)} {options} {shlex.join(timed)}" if timed else None
 
 
 def build_command(source: Source) -> str | None:

@@ -2,12 +2,15 @@
 
 import posixpath
 import re
+import shlex
 from collections.abc import Container
+from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from automaton.languages.protocol import (
+    Benchmark,
     Case,
     Frame,
     Grammar,
@@ -22,6 +25,7 @@ from automaton.languages.protocol import (
 from automaton.languages.stand_ins import stand_in
 
 if TYPE_CHECKING:
+    from automaton.languages.coverage.protocol import LineMeter
     from automaton.languages.tools.protocol import Toolbox
 
 _GRAMMAR = Grammar("tree_sitter_rust", "rust", "exit set_hook")
@@ -38,6 +42,16 @@ _NOT_QUIET = """case " $* " in *" run "*) ;; *" test "*)
         case $word in -q | --quiet | --format=terse) ;; *) set -- "$@" "$word" ;; esac
     done
 esac"""
+
+_BENCH = re.compile(r"benches/[^/]+(/main)?\.rs")
+# Both print a line for each benchmark. Rust's own harness is for the nightly compiler, unless told.
+_HARNESSES = {
+    b"criterion_main!": (
+        "",
+        " -- --output-format bencher --noplot --warm-up-time 0.1 --measurement-time 0.3",
+    ),
+    b"#[bench]": ("RUSTC_BOOTSTRAP=1 ", ""),
+}
 
 
 class Rust(Language):
@@ -57,6 +71,7 @@ class Rust(Language):
         for profile in ("debug", "release")
         for part in ("deps", "build", ".fingerprint", "incremental")
     )
+    builders = r"cargo (?:build|bench(?=[^&]*--no-run))"
     to_the_end = {r"\bcargo test\b": "--no-fail-fast"}
     tells = (r"\bcfg!\(test\)", r"\bcfg\(not\(test\)\)", r"\bmacro_rules! assert(?:_eq|_ne)?\b")
     imports = r"^[ \t]*(?:pub[ \t]+)?(?:use|extern crate)[ \t]+(\w+(?:::[a-z_]\w*)?)"
@@ -65,6 +80,19 @@ class Rust(Language):
 
     def test_command(self, source: Source) -> tuple[int, str] | None:
         return (2, "cargo test --offline") if "Cargo.toml" in source.files else None
+
+    def benchmark(self, source: Source) -> Benchmark | None:
+        names = sorted(filter(_BENCH.fullmatch, source.files))
+        if "Cargo.toml" not in source.files or not names:
+            return None
+        texts = {name: source.read(name) or b"" for name in names}
+        for mark, (prefix, options) in _HARNESSES.items():
+            if found := [name for name, text in texts.items() if mark in text]:
+                targets = (f"--bench={_bench_target(name, source)}" for name in found)
+                bench = f"{prefix}cargo bench --offline {shlex.join(targets)}"
+                command = f"{bench} --no-run && {bench}{options}"
+                return Benchmark({"command": command, "benchmark": "*"})
+        return None
 
     def watch_tests(self, folder: Path, variables: dict[str, str], wants_report: bool) -> None:
         stand_in("cargo", _NOT_QUIET, folder, variables)
@@ -89,6 +117,11 @@ class Rust(Language):
                 return examples_in
         return None
 
+    def line_meter(self) -> "LineMeter":
+        from automaton.languages.coverage.rust import RustCover
+
+        return RustCover()
+
     def toolbox(self) -> "Toolbox":
         from automaton.languages.tools.rust import RustTools
 
@@ -105,3 +138,13 @@ class Rust(Language):
                         frames.append(Frame(place["file"], line_number(place["line"]), name))
                 return Trace(head["message"] or "".join(rest[:1]), "panic", "Rust", tuple(frames))
         return None
+
+
+def _bench_target(path: str, source: Source) -> str:
+    import tomllib
+
+    with suppress(ValueError, LookupError, TypeError):
+        for target in tomllib.loads((source.read("Cargo.toml") or b"").decode())["bench"]:
+            if target.get("path") == path:
+                return str(target["name"])
+    return path.split("/")[1].removesuffix(".rs")

@@ -38,7 +38,7 @@ def create_loop(
             "or choose another name.",
         )
     require_own_branch(loop, repo)
-    raw = _draft(loop, repo, folder.resolve(), template, settings)
+    raw = draft(loop, repo, folder.resolve(), template, settings)
     start_afresh(loop)
     hide(loop)
     if template:
@@ -52,9 +52,10 @@ def create_loop(
     return loop
 
 
-def _draft(
+def draft(
     loop: Loop, repo: Project, here: Path, template: Template | None, settings: Sequence[str]
 ) -> Raw:
+    """The definition that the loop would get. It writes nothing."""
     if not (head := repo.resolve("HEAD")):
         raise AutomatonError(
             f"{repo.root} has no commit yet.", "Make one: `git add -A && git commit -m Start`."

@@ -27,12 +27,18 @@ from automaton.languages.python_commands import EXTENSIONS, pytest_command
 from automaton.languages.ruff_settings import SELECTION, ruff_settings
 from automaton.loops import schema
 from automaton.loops.definition import Definition
+from automaton.loops.found_metrics import with_benchmark, with_mutants
 from automaton.loops.loop_json import Raw, parse_definition, read_raw
 from automaton.loops.standards import require_linter, with_standards
 from automaton.system.git.project import Project
 from automaton.system.git.running import split_paths
 from automaton.system.names import Names
 from automaton.system.workspace import literal_pattern
+
+_NO_BENCHMARK = (
+    ", as the project has no benchmark for pytest-benchmark, Go, cargo or Vitest",
+    '\nOr have an agent write one: --goal "make parsing faster" in place of --from-template',
+)
 
 
 class About(Struct, frozen=True, forbid_unknown_fields=True):
@@ -44,6 +50,10 @@ class About(Struct, frozen=True, forbid_unknown_fields=True):
     """The kinds of file of which its metric needs one."""
     gate: Literal["passes", "may-fail", "may-be-empty"] = "passes"
     """What it takes the project's tests to do before any change."""
+    is_for: str = ""
+    """The case that it is meant for, if no look at a project can tell that it fits."""
+    finds_benchmark: bool = False
+    """Whether the project's own benchmarks are the metric, if none is named."""
     seeded: bool = False
     """Whether it counts on the user's command to read `AUTOMATON_SEED`."""
     gaming: list[str] = []
@@ -109,7 +119,7 @@ def tailor(raw: Raw, repo: Project, commit: str) -> Raw:
             raw["metric"]["command"],
         )
         fitted["metric"] = raw["metric"] | {"command": command}
-    return with_standards(fitted, source, source_of(repo, commit))
+    return with_standards(with_mutants(fitted, source), source, source_of(repo, commit))
 
 
 def complete(template: Template, raw: Raw, repo: Project, commit: str) -> Raw:
@@ -119,6 +129,8 @@ def complete(template: Template, raw: Raw, repo: Project, commit: str) -> Raw:
     alone, and as one quoted word inside another command.
     """
     facts = template.about
+    if facts.finds_benchmark and not _lookup(raw, "metric.command"):
+        raw = with_benchmark(raw, source_of(repo, commit, raw), template.read())
     if facts.gate == "may-be-empty" and not raw.get("gates"):
         raw = raw | {"gates": [f"{pytest_command(source_of(repo, commit, raw))} || test $? = 5"]}
     _require_values(template, raw, [*source_of(repo, commit, raw).files])
@@ -155,17 +167,20 @@ def _require_values(template: Template, raw: Raw, files: list[str]) -> None:
     facts = template.about
     for key, example in facts.needs.items():
         if not _lookup(raw, key):
-            raise _lacks(template, key, example)
+            is_sought = facts.finds_benchmark and key == "metric.command"
+            raise _lacks(template, key, example, *(_NO_BENCHMARK if is_sought else ()))
     own_metric = _lookup(raw, "metric.command") == _lookup(template.read(), "metric.command")
     if facts.reads and own_metric and not any(name.endswith(tuple(facts.reads)) for name in files):
         why = f", as its own metric reads only {', '.join(facts.reads)} files"
         raise _lacks(template, "metric.command", "./measure.sh", why)
 
 
-def _lacks(template: Template, key: str, example: str, why: str = "") -> AutomatonError:
+def _lacks(
+    template: Template, key: str, example: str, why: str = "", otherwise: str = ""
+) -> AutomatonError:
     return AutomatonError(
         f"The template {template.name} needs a value for {key}{why}. Nothing was created.",
-        f"Add it, such as: --set {shlex.quote(f'{key}={example}')}",
+        f"Add it, such as: --set {shlex.quote(f'{key}={example}')}{otherwise}",
     )
 
 

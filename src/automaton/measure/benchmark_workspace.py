@@ -10,8 +10,9 @@ from pathlib import Path
 from automaton.errors import CommandFailed
 from automaton.languages import CACHES, LANGUAGES
 from automaton.loops.definition import Metric
+from automaton.measure.build_step import steps
 from automaton.measure.gates.running import ANY_TEST, run_gates
-from automaton.measure.metric import refuse_changes
+from automaton.measure.metric import build, refuse_changes
 from automaton.measure.traits import load_traits
 from automaton.store.records import Failure
 from automaton.store.views import restore
@@ -83,7 +84,9 @@ class BenchmarkWorkspace:
         self.shell = fresh(context, slot, commit)
         self._kept = self.shell.workspace.folder / "kept"
         files.remove(self._kept)
-        if load_traits(context).needs_gates:
+        # Each run builds first, which is quick once most of that is done.
+        build(context, self.shell, metric := context.definition.metric)
+        if load_traits(context).needs_gates or steps(metric)[0]:
             self._keep(leftovers(self.shell))
             self._restore()
         self._stamps = self._stamp()

@@ -11,6 +11,7 @@ from msgspec import Struct
 
 from automaton.errors import CommandFailed
 from automaton.loops.definition import Metric
+from automaton.measure.build_step import steps
 from automaton.measure.numbers import Reading, Unreadable
 from automaton.measure.reading import decode, read_number, result_file
 from automaton.measure.traits import editing_traits, load_traits, unit_key
@@ -83,6 +84,15 @@ def seeded(seed: int) -> dict[str, str]:
     return {"AUTOMATON_SEED": str(seed), "PYTHONHASHSEED": str(seed)}
 
 
+def build(context: Context, shell: Shell, metric: Metric) -> None:
+    """It gets no seed, so it cannot work out a run's answers ahead of the clock."""
+    if command := steps(metric)[0]:
+        result = shell.run(command, timeout=metric.timeout_seconds)
+        if not result.ok:
+            context.log.command("metric.log", command, result)
+            raise BadMetric(f"The metric's build `{command}` {result.explain()}")
+
+
 def run_once(
     context: Context,
     shell: Shell,
@@ -95,13 +105,15 @@ def run_once(
 ) -> Run:
     """One run. A bad one raises `BadMetric`, and is logged even if good ones are not."""
     assert metric.command
+    build(context, shell, metric)
+    command = steps(metric)[1]
     workspace, report = shell.workspace, shell.workspace.folder / "meter"
     metered = HAS_METER and (metric.read == "cpu" or conditions is not None)
     files.remove(report)
     if (name := result_file(metric)) and _is_within(workspace.tree, _placed(shell, name)):
         files.remove(workspace.tree / _placed(shell, name))
     result = shell.run(
-        _counted(shell, metric.command) if metric.read == "instructions" else metric.command,
+        _counted(shell, command) if metric.read == "instructions" else command,
         timeout=metric.timeout_seconds,
         env=seeded(seed),
         outside=_meter(report, conditions or Conditions()) if metered else (),

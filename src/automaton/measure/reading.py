@@ -45,7 +45,7 @@ def read_number(text: str, metric: Metric) -> Reading:
         if "" in results or len(set(results.values())) == 1:
             return _only(list(results.values()))
         return _choose(results, metric)
-    if results := from_json(text) or from_go(text):
+    if results := from_json(text) or from_go(text) or from_cargo(text):
         return _choose(results, metric)
     if not text.strip():
         raise Unreadable(f"printed no number. {_HOW}")
@@ -146,14 +146,23 @@ def from_go(text: str) -> Results:
     }
 
 
+_CARGO_LINE = re.compile(r"(?m)^test (.+?) +\.\.\. bench: +(\d[\d,]*(?:\.\d+)?) ns/iter")
+
+
+def from_cargo(text: str) -> Results:
+    """A benchmark that the compiler has optimised away takes no time, and says nothing."""
+    found = {name: float(n.replace(",", "")) for name, n in _CARGO_LINE.findall(text)}
+    return {name: Reading(value, "ns") for name, value in found.items() if value}
+
+
 def from_json(text: str) -> Results:
-    """A report of pytest-benchmark, hyperfine or pyperf, alone or after other output."""
+    """A report of pytest-benchmark, hyperfine, pyperf or Vitest, alone or after other output."""
     for start in [match.start() for match in re.finditer(r"^\{", text, re.MULTILINE)][-3:]:
         try:
             report, _ = json.JSONDecoder().raw_decode(text, start)
         except (ValueError, RecursionError):
             continue
-        if not report.keys() & {"benchmarks", "results"}:
+        if not (report.keys() & {"benchmarks", "results"} or report.keys() == {"files"}):
             continue
         try:
             found = [(str(name), parse(repr(value)), unit) for name, value, unit in _rows(report)]
@@ -172,6 +181,9 @@ def _rows(report: dict[str, Any]) -> Iterator[tuple[str, float, str]]:
         if any(result.get("exit_codes", ())):
             raise ValueError(f"{result['command']} failed")
         yield result["command"], result["median"], "s"
+    for group in (group for file in report.get("files", ()) for group in file["groups"]):
+        for each in group["benchmarks"]:
+            yield f"{group['fullName']} > {each['name']}", each["mean"], "ms"
     benchmarks = report.get("benchmarks", ())
     names = [benchmark.get("name") for benchmark in benchmarks]
     for benchmark in benchmarks:

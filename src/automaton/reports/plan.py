@@ -12,6 +12,7 @@ from automaton.loops.agent_names import CODING_AGENTS
 from automaton.loops.definition import Definition
 from automaton.loops.templates import cautions, files_to_copy
 from automaton.loops.trust import destination_of
+from automaton.measure.build_step import steps
 from automaton.reports.layout import Sheet, Styled
 from automaton.store.doubts import describe_doubts
 from automaton.store.local import Destination
@@ -61,6 +62,7 @@ def plan_of(context: Context, commit: str, rehearsal: Rehearsal | None) -> Plan:
         "Python": [_python(loop, definition)],
         "Metric": [
             metric.command,
+            (build := steps(metric)[0]) and f"not timed, as it builds: {build}",
             metric.command and f"{metric.direction} is better{now}",
             *found.calibration,
         ],

@@ -62,6 +62,13 @@ def is_benchmark(definition: Definition) -> bool:
     return bool(metric.command) and (not metric.is_exact or metric.read == "instructions")
 
 
+def exercises(definition: Definition) -> list[tuple[str, float]]:
+    """The commands that run the project's code, each with its time limit."""
+    commands = [(run_to_the_end(g.command), g.timeout_seconds) for g in definition.all_gates]
+    metric = definition.metric
+    return [*commands, *[(str(metric.command), metric.timeout_seconds)] * is_benchmark(definition)]
+
+
 def baseline_recording(context: Context, replayer: Replayer, commit: str) -> Recording:
     store = context.loop.store
     facts = (stamp(context), replayer.name, context.repo.tree(commit), _doubted(context))
@@ -102,13 +109,10 @@ def _listen(
     context: Context, replayer: Replayer, shell: Shell, paths: list[str], calls: bool
 ) -> Path:
     """Whether the commands pass under the probe does not matter: the gates have been judged."""
-    definition, folder = context.definition, install(replayer, shell, paths)
+    folder = install(replayer, shell, paths)
     order = Order(root=str(shell.root), sources=paths, calls=calls, doubted=_doubted(context))
     (folder / "order.json").write_bytes(msgspec.json.encode(order))
-    commands = [(run_to_the_end(g.command), g.timeout_seconds) for g in definition.all_gates]
-    if is_benchmark(definition):
-        commands.append((str(definition.metric.command), definition.metric.timeout_seconds))
-    for command, seconds in commands:
+    for command, seconds in exercises(context.definition):
         variables = {**shell.variables(shell.network), **shell.extra, **seeded(1)}
         watched = replayer.recorded(command, folder, variables)
         result = shell.run(watched, timeout=seconds, env=variables, served=True)

@@ -9,6 +9,7 @@ from random import Random
 from msgspec import Struct, field
 
 from automaton.checks.behaviour.edit import Edit, Place, describe
+from automaton.checks.behaviour.line_reach import Reach, counts, metered, reach
 from automaton.checks.behaviour.proving import Bench, Difference
 from automaton.checks.behaviour.recording import baseline_recording, reached_by_tests, sources
 from automaton.checks.behaviour.searching import Search, Searcher
@@ -21,7 +22,7 @@ from automaton.measure.measuring_lock import making_noise
 from automaton.store.database import Document
 from automaton.store.records import Behaviour
 from automaton.store.wording import describe_difference
-from automaton.system.text import listing
+from automaton.system.text import listing, one_line
 from automaton.workspaces.context import Context
 from automaton.workspaces.preparing import BASELINE_SLOT, CANDIDATE_SLOT
 
@@ -40,6 +41,13 @@ class _Finding(Struct):
     edit: Edit
     search: Search
     unreached: tuple[list[Place], list[Place]] = field(default_factory=lambda: ([], []))
+
+    @property
+    def reach(self) -> Reach:
+        missed = [*self.unreached[0], *self.unreached[1]]
+        places = (self.edit.after or self.edit.before).values()
+        ran = [place for place in places if place not in missed]
+        return Reach(ran, self.unreached, _around(self.edit, missed), [])
 
 
 def applies(context: Context, brief: Brief) -> bool:
@@ -66,9 +74,17 @@ def check(context: Context, brief: Brief, found: Evidence) -> Ruling:
             if difference := findings[-1].search.difference:
                 _keep(context, replayer, difference.program)
                 return _differs(found, findings[-1].edit, difference)
+        reaches = [finding.reach for finding in findings]
+        for language, changed in metered(paths):
+            if why := counts(context, language, baseline).obstacle:
+                unchecked.append(why)
+            else:
+                reaches.append(reach(context, language, baseline, found.commit, changed))
+    if outside := describe(place for each in reaches for place in each.outside):
+        unchecked.append(f"what uses {one_line(outside, 200)}, which is outside any function")
     unchecked += [f"nothing records the calls of {listing(paths)}"] if paths else []
     unchecked += [NO_SANDBOX] if findings and not can_generate(context) else []
-    return _conclusion(found, findings, unchecked)
+    return _conclusion(found, reaches, sum(each.search.calls for each in findings), unchecked)
 
 
 NO_SANDBOX = "calls are not replayed without a sandbox"
@@ -99,6 +115,7 @@ def obstacles(context: Context, commit: str, may_change: Callable[[str], bool]) 
     able = [each for each in replayers(paths) if {*sources(context, each, commit)} & {*paths}]
     with making_noise(context):
         found = [obstacle(context, replayer, commit) for replayer in able]
+        found += [counts(context, language, commit).obstacle for language, _ in metered(paths)]
     covered = {suffix for replayer in replayers(paths) for suffix in replayer.suffixes}
     others = sorted({PurePosixPath(path).suffix for path in paths} - covered - {".pyi"})
     found += [f"nothing records the calls of {listing(others)} files"] if others else []
@@ -156,20 +173,11 @@ def _differs(found: Evidence, edit: Edit, difference: Difference) -> Ruling:
     )
 
 
-def _conclusion(found: Evidence, findings: list[_Finding], unchecked: list[str]) -> Ruling:
-    old, new = ([place for each in findings for place in each.unreached[n]] for n in (0, 1))
-    ran = [
-        place
-        for each in findings
-        for place in (each.edit.after or each.edit.before).values()
-        if place not in old and place not in new
-    ]
-    calls = sum(each.search.calls for each in findings)
-    is_compared = findings or unchecked
-    behaviour = (
-        Behaviour(describe(ran) if findings else None, calls, unchecked) if is_compared else None
-    )
-    suspects = [each for finding in findings for each in _around(finding.edit, [*old, *new])]
+def _conclusion(found: Evidence, reaches: list[Reach], calls: int, unchecked: list[str]) -> Ruling:
+    old, new = ([place for each in reaches for place in each.unreached[n]] for n in (0, 1))
+    ran = describe(place for each in reaches for place in each.ran) if reaches else None
+    behaviour = Behaviour(ran, calls, unchecked) if reaches or unchecked else None
+    suspects = [part for each in reaches for part in each.suspects]
     ruling = found.passes(gated=None, behaviour=behaviour, suspects=suspects)
     if not (old or new):
         return ruling

@@ -5,9 +5,11 @@ from pathlib import Path
 
 import click
 from msgspec import Struct
+from msgspec.structs import asdict
 
 from automaton.agents.calls.variables import keep_variables
 from automaton.checks.baseline.establishing import Rehearsal, rehearse
+from automaton.cli.choosing import fits, offer, project_at
 from automaton.cli.options import (
     checks_option,
     json_option,
@@ -31,6 +33,7 @@ from automaton.schedulers.schedule_record import scheduled
 from automaton.store.loop import Loop
 from automaton.store.register import find_loop
 from automaton.system.files import Busy
+from automaton.system.git.project import Project
 from automaton.system.scope import Scope
 from automaton.workspaces.context import Context
 
@@ -63,8 +66,10 @@ def create_loop_verb(
     if goal is not None and not goal.strip():
         raise click.UsageError('--goal needs a sentence, such as "make parsing faster".')
     settings = (f"goal={json.dumps(goal.strip())}", *settings) if goal else settings
-    template = find_template(source) if source else None
-    loop = create_loop(name, (project or Path()).expanduser().resolve(), template, settings)
+    template, here = find_template(source) if source else None, _folder(project)
+    if not (source or settings or trust or as_json) and has_terminal():
+        template = offer(built_in_templates(), Project.containing(here), here)
+    loop = create_loop(name, here, template, settings)
     try:
         if goal:
             from automaton.cli.goal import fill_in
@@ -92,6 +97,10 @@ def create_loop_verb(
     report(as_json, result, f"Created {name}. {onward}")
 
 
+def _folder(project: Path | None) -> Path:
+    return (project or Path()).expanduser().resolve()
+
+
 def _schedule(loop: Loop) -> str | None:
     try:
         scheduler = choose_scheduler(loop, None)
@@ -109,28 +118,41 @@ def _schedule(loop: Loop) -> str | None:
 @project_option
 @json_option
 def list_templates_verb(name: str | None, project: Path | None, as_json: bool) -> None:
-    """List the built-in templates.
+    """List the built-in templates, and in a project which of them fit it.
 
     With a NAME, also say how that template's metric could be gamed, and what prevents it.
     """
     templates = [find_template(name)] if name else built_in_templates()
     page = click.HelpFormatter()
-    page.write_dl([(template.name, _summary(template)) for template in templates])
+    facts = list(map(_facts, templates))
+    if repo := project_at(here := _folder(project)):
+        found = list(zip(templates, fits(templates, repo, here), strict=True))
+        facts = [each | asdict(fit) for each, (_, fit) in zip(facts, found, strict=True)]
+        for wanted, title in ((True, "For this project"), (False, "Not without more from you")):
+            if rows := [(t.name, f"{_goal(t)} {f.note}") for t, f in found if f.fits == wanted]:
+                with page.section(title):
+                    page.write_dl(rows)
+    else:
+        page.write_dl([(template.name, _summary(template)) for template in templates])
     if name and (gaming := templates[0].about.gaming):
         with page.section("How it could be gamed, and what prevents it"):
             page.write_dl([("-", line) for line in gaming], col_spacing=1)
-    report(as_json, {"templates": list(map(_facts, templates))}, page.getvalue().rstrip())
+    report(as_json, {"templates": facts}, page.getvalue().rstrip())
 
 
 def _summary(template: Template) -> str:
     # Gates are found in the project, where it has tests.
     needs = [key for key in template.about.needs if key != "gates"]
     options = [f"Needs --set {key}=VALUE." for key in needs]
-    return " ".join([str(template.read().get("goal", "")), *options])
+    return " ".join([_goal(template), *options])
+
+
+def _goal(template: Template) -> str:
+    return str(template.read().get("goal", ""))
 
 
 def _facts(template: Template) -> dict[str, object]:
-    about, goal = template.about, template.read().get("goal", "")
+    about, goal = template.about, _goal(template)
     return {"name": template.name, "goal": goal, "needs": list(about.needs), "gaming": about.gaming}
 
 

@@ -37,6 +37,7 @@ def used_tools(source: Source, whole: Source) -> list[str]:
         tools = [
             tool
             for tool in toolbox.tools
+            if not tool.is_build
             if any(name.endswith(tuple(tool.suffixes.split())) for name in source.files)
         ]
         run = [Command(tool, call) for tool in tools if (call := _call(tool, source, lines))]

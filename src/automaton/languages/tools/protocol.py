@@ -99,6 +99,8 @@ class Tool:
     """The same for those that take one."""
     looks_up: bool = True
     """Whether it finds its settings in the folders above the one in which it runs."""
+    is_build: bool = False
+    """If so, a script that runs it sets no standard."""
 
     def probe(self, site: Site) -> None:
         """Raises `CommandFailed` unless it is installed."""
@@ -122,6 +124,8 @@ class Checker(Tool):
 
 class Linter(Checker):
     """A checker that the `lint` template can count, and that can mend some of its findings."""
+
+    has_fixes: bool = True
 
     def can_fix(self, finding: Finding) -> bool:
         return bool(finding.edits)
@@ -150,6 +154,8 @@ class Toolbox:
     tools: Sequence[Tool]
     version: str
     """Where the oldest supported version stands: `FILE:EXPRESSION`, whose group it is."""
+    taste: str = ""
+    """The command whose findings `style` counts."""
 
     def oldest(self, source: Source) -> str | None:
         return next((found[1] for found in stated(self.version, source)), None)

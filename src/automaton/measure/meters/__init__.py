@@ -14,6 +14,7 @@ METERS = {
     "escapes": "escapes",
     "failing-tests": "outcomes",
     "lint": "lint",
+    "mutants": "mutants",
     "mutation": "mutation",
     "profile": "benchmark",
     "public-names": "interface",

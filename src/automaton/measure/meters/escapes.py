@@ -32,6 +32,8 @@ _KINDS = {
 # Stored loops count `lint`, so what the other linters take as a suppression has a kind of its own.
 _KINDS["linters"] = _KINDS["lint"] | {
     r"biome-ignore-(all|start)|/\*\s*eslint\s|#!\[(expect\(|cfg_attr\(.*allow\()": _SWEEPING,
+    r"NOLINTBEGIN": _SWEEPING,
+    r"@(java\.lang\.)?SuppressWarnings\b|//\s*lint:(file-)?ignore": 10,
     r"(?m)^//go:build\b|\bnot\(clippy\)": _SWEEPING,
     r"biome-ignore\s|/\*\s*(globals?|exported)\s|#\[(expect\(|cfg_attr\(.*allow\()": 1,
 }

@@ -31,9 +31,11 @@ def _outcomes(command: str) -> tuple[list[Case], list[str]]:
     """The tests, and the Python files whose tests could not even be collected."""
     with tempfile.TemporaryDirectory() as folder:
         report = Path(folder, "junit.xml")
+        report.with_name("start").touch()
+        start = report.with_name("start").stat().st_mtime_ns
         result = run(command, {"PYTEST_ADDOPTS": shlex.quote(f"--junitxml={report}")})
         found = results.in_junit(report.read_bytes()) if report.exists() else []
-    found = found or results.in_output(plain(f"{result.out}\n{result.err}"))
+    found = found or _in_reports(start) or results.in_output(plain(f"{result.out}\n{result.err}"))
     if not found:
         raise AutomatonError(
             f"No test was reported by `{command}`, which {result.explain()}",
@@ -46,3 +48,9 @@ def _outcomes(command: str) -> tuple[list[Case], list[str]]:
     }
     unloadable = [case.name for case in found if case.status == "failed" and case.name in modules]
     return [case for case in found if case.name not in modules], [modules[m] for m in unloadable]
+
+
+def _in_reports(since: int) -> list[Case]:
+    """Those that Maven and Gradle write."""
+    written = (path for path in Path().rglob("TEST-*.xml") if path.stat().st_mtime_ns >= since)
+    return [case for path in sorted(written) for case in results.in_junit(path.read_bytes())]

@@ -18,7 +18,7 @@ NO_LIMIT = 86_400
 """The deadline that counts is that of the metric which runs the meter."""
 _LISTED = 60
 _BESIDE_THE_PRODUCT = re.compile(
-    r"(docs?|examples?|bench(marks?)?|scripts|tools)/.*"
+    r"(docs?|examples?|bench(es|marks?)?|scripts|tools)/.*"
     r"|(.*/)?(setup|conftest|noxfile|versioneer|_version|bench(mark)?)\.py"
 )
 
@@ -50,9 +50,9 @@ def place() -> tuple[Path, str]:
     return (Path.cwd() / ("../" * folder.count("/"))).resolve(), folder
 
 
-def product_files(suffix: str) -> list[str]:
+def product_files(*suffixes: str) -> list[str]:
     """The source without what only builds, documents or times it, unless that is all there is."""
-    files = source_files([suffix])
+    files = source_files(suffixes)
     return [name for name in files if not _BESIDE_THE_PRODUCT.fullmatch(name)] or files
 
 

@@ -1,0 +1,1 @@
+"""Which lines the tests run, from each compiled language's own tool."""
