@@ -53,7 +53,7 @@ def test_coverage_in_javascript_counts_only_a_test_that_notices(tmp_path):
             GO,
             "sign/sign_test.go",
             'package sign\nimport "testing"\n'
-            'func TestN(t *testing.T) { if Sign(-1) != -1 { t.Fail() } }',
+            "func TestN(t *testing.T) { if Sign(-1) != -1 { t.Fail() } }",
         ),
         (RUST, "tests/more.rs", "#[test]\nfn negative() { assert_eq!(demo::sign(-1), -1) }"),
     ],
