@@ -22,7 +22,7 @@ def shortening(project, sample, expression):
 
 def has_llvm_tools():
     folder = subprocess.check_output(["rustc", "--print", "target-libdir"], text=True).strip()
-    return shutil.which("llvm-cov", path=Path(folder, "../bin"))
+    return shutil.which("llvm-cov", path=Path(folder, "../bin")) or shutil.which("llvm-cov")
 
 
 @pytest.mark.parametrize("sample", ALL)
