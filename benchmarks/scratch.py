@@ -23,7 +23,8 @@ class Scratch:
         return self.folder / "project"
 
     def run(self, *words: str) -> str:
-        env = {"PATH": os.environ["PATH"], "HOME": str(self.folder / "home")}
+        rustup = os.environ.get("RUSTUP_HOME", str(Path.home() / ".rustup"))
+        env = {"PATH": os.environ["PATH"], "HOME": str(self.folder / "home"), "RUSTUP_HOME": rustup}
         done = subprocess.run(words, cwd=self.project, env=env, capture_output=True, text=True)
         if done.returncode:
             sys.exit(f"{words} failed:\n{done.stdout}{done.stderr}")
@@ -31,6 +32,7 @@ class Scratch:
 
     def commit(self, files: dict[str, str]) -> None:
         for name, text in files.items():
+            (self.project / name).parent.mkdir(parents=True, exist_ok=True)
             (self.project / name).write_text(text)
         self.run("git", "init", "-qb", "main")
         self.run("git", "add", "-A")

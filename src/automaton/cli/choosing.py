@@ -25,6 +25,7 @@ from automaton.system.text import counted, listing, one_line
 
 _COUNTING_SECONDS = 3
 _UNITS = {"size": "tokens", "complexity": "branches above the limit"}
+_LACK = re.compile(r"The template \S+ needs a value for (\w+(?:\.\w+)*)")
 _METER = re.compile(r'"\$AUTOMATON_PYTHON" (-P -m automaton\.judge\.meters (\w+).*)')
 
 
@@ -56,7 +57,7 @@ def _fit(template: Template, project: Project, here: Path) -> Fit:
         raw = draft(loop, project, here, template, ())
     except AutomatonError as error:
         why = str(error).partition(" Nothing was created.")[0].splitlines()[0]
-        return Fit(False, why.replace(f"The template {template.name} needs", "It needs"))
+        return Fit(False, _LACK.sub(r"Needs --set \1=VALUE", why))
     definition = parse_definition(raw, loop.name, "The definition")
     start = _start(definition, project.root / definition.folder)
     cost = "Free." if definition.agent.is_free else "Needs a coding agent."
