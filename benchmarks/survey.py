@@ -3,11 +3,11 @@
     python benchmarks/survey.py FOLDER [--landlock] [--free] [--only NAME ...] [--verbose]
 
 FOLDER has a clone of each project in `survey.toml`, at its commit and set up as its own guide says.
-Run this with a scratch HOME, the one in which they were set up, since some keep their packages there.
+Run this with the scratch HOME in which they were set up, since some keep their packages there.
 
 Each gets a `lint` loop, or a `size` loop where `lint` refuses. A scripted agent then makes three
-edits, and a metric that likes any edit leaves the verdicts to the gates, the seals and the behaviour
-checks. An edit is a splice: a path, an offset in characters, how many to remove, and what to put there.
+edits, and a metric that likes any edit leaves the verdicts to the other checks. An edit is a
+splice: a path, an offset in characters, how many to remove, and what to put there.
 
 `--free` has the free agents of `lint` and `style` work in its place. It runs the project's `checks`
 on what they land, outside Automaton.
@@ -31,7 +31,9 @@ from scratch import COMMAND
 LOOP = "survey"
 AGENT = """
 import json, os, sys
-for path, at, length, new in json.load(open(sys.argv[1])) * (os.environ["AUTOMATON_ROLE"] == "work"):
+if os.environ["AUTOMATON_ROLE"] != "work":
+    sys.exit()
+for path, at, length, new in json.load(open(sys.argv[1])):
     with open(path, encoding="utf-8", newline="") as file:
         text = file.read()
     with open(path, "w", encoding="utf-8", newline="") as file:

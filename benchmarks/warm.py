@@ -52,9 +52,9 @@ SAMPLES = {
         "npm test",
         "a.js",
         {
-            "package.json": '{"scripts": {"test": "node --test"}}\n',
+            "package.json": '{"main": "a.js", "scripts": {"test": "node --test"}}\n',
             "a.js": "exports.a = () => 1000;\n",
-            "a.test.js": 'require("node:test")("a", () => require("assert")(require("./a").a()));\n',
+            "a.test.js": 'require("node:test")("a", () => require("assert")(require(".").a()));\n',
         },
     ),
     "Go": Sample(
@@ -72,7 +72,7 @@ SAMPLES = {
         "src/lib.rs",
         {
             "Cargo.toml": '[package]\nname = "a"\nversion = "0.1.0"\nedition = "2021"\n',
-            "src/lib.rs": "pub fn a() -> u32 { 1000 }\n\n#[test]\nfn works() { assert!(a() > 0) }\n",
+            "src/lib.rs": "pub fn a() -> u32 { 1000 }\n#[test]\nfn t() { assert!(a() > 0) }\n",
             ".gitignore": "target\nCargo.lock\n",
         },
     ),
@@ -80,8 +80,8 @@ SAMPLES = {
         "cmake -S . -B out && cmake --build out && ctest --test-dir out",
         "a.c",
         {
-            "CMakeLists.txt": "cmake_minimum_required(VERSION 3.21)\nproject(a C)\nenable_testing()\n"
-            "add_executable(check a.c test_a.c)\nadd_test(a check)\n",
+            "CMakeLists.txt": "cmake_minimum_required(VERSION 3.21)\nproject(a C)\n"
+            "enable_testing()\nadd_executable(check a.c test_a.c)\nadd_test(a check)\n",
             "a.c": "int a(void) { return 1000; }\n",
             "test_a.c": "int a(void);\nint main(void) { return a() < 1; }\n",
             ".gitignore": "out\n",

@@ -139,7 +139,7 @@ def test_biome_fixes_formats_and_objects_in_typescript(tmp_path, sandboxed):
     assert "a.ts:6:1: suspicious/noDebugger" in rejected(project, "a.ts", "f(  );debugger")
 
 
-@pytest.mark.long
+@pytest.mark.slow
 def test_go_vet_fixes_gofmt_formats_and_vet_objects(tmp_path):
     require("go")
     body = "package a\n\nfunc F(x int) int {\n\tx++\n\tx = x\n\treturn x\n}\n"

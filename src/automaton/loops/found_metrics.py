@@ -4,6 +4,7 @@ import shlex
 
 from automaton.languages import find_benchmark, find_tests, is_source
 from automaton.languages.protocol import Source
+from automaton.languages.python import Python
 from automaton.loops.loop_json import Raw
 
 _MUTATION = "mutation @TESTS@ 2000"
@@ -25,7 +26,9 @@ def with_benchmark(raw: Raw, source: Source, template: Raw) -> Raw:
 def with_mutants(raw: Raw, source: Source) -> Raw:
     """Outside Python each broken operator costs a run of the gate."""
     command, tests = raw.get("metric", {}).get("command", ""), find_tests(source)
-    if _MUTATION not in command or not tests or not (language := tests[0]).grammars:
+    if _MUTATION not in command or not tests:
+        return raw
+    if isinstance(language := tests[0], Python) or not language.grammars:
         return raw
     suffixes = language.suffixes
     if not any(name.endswith(tuple(suffixes.split())) and is_source(name) for name in source.files):
