@@ -76,7 +76,7 @@ def three_edits(clone: Path, project: dict[str, Any], splices: Path, verbose: bo
     agent = shlex.join(["python3", "-c", AGENT, str(splices)])
     metric = f"git diff --quiet {project['commit']} && echo 1 || echo 0"
     with loop(clone, ["lint", "size"], {"agent.command": agent}) as template:
-        any_edit = {"metric": {"command": metric, "exact": True}, "allow": ["**"]}
+        any_edit = {"metric": {"command": metric, "exact": True}, "allow": ["**"], "profile": None}
         automaton(clone, "--configure-loop", LOOP, "--trust", *as_options(any_edit))
         is_sound = True
         for kind, wanted in WANTED.items():
@@ -85,7 +85,7 @@ def three_edits(clone: Path, project: dict[str, Any], splices: Path, verbose: bo
             record = automaton(clone, "--tick", LOOP)
             verdict = record["reason"] or record["outcome"]
             is_sound &= verdict in wanted
-            print(f"{clone.name}, {template}, {kind}: {verdict}, {record['seconds']:.0f} s")
+            print(f"{clone.name}, {template}, {kind}: {verdict}, {record['seconds'] or 0:.0f} s")
             if verbose or verdict not in wanted:
                 print(f"    {record['detail']}\n    {record['behaviour']}")
     return is_sound

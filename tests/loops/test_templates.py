@@ -80,3 +80,8 @@ def test_a_benchmark_that_ignores_the_seed_gets_a_warning(project):
     definition = created(project, "speed", "metric.command=./run")
     assert cautions(project.folder(), definition, [b"echo 1"])
     assert not cautions(project.folder(), definition, [b"echo $AUTOMATON_SEED"])
+
+
+def test_a_command_takes_the_place_of_a_templates_free_agent(project):
+    project.commit({"a.py": ""})
+    assert created(project, "lint", "agent.command=true").agent.name == "command"

@@ -70,6 +70,8 @@ def draft(
     if template and isinstance(limits := raw.get("limits", {}), dict):
         raw["limits"] = {"waiting": _MOST_WAITING} | limits
     raw = {"version": VERSION, "name": loop.name} | raw | {"name": loop.name}
+    if template and template.built_in and _names_command(settings):
+        raw.get("agent", {}).pop("name", None)
     raw = with_settings(raw, settings)
     if template:
         raw = complete(template, raw, repo, head)
@@ -77,6 +79,11 @@ def draft(
     source = f"{template.folder / 'loop.json'}" if template and not settings else "The definition"
     _check_branches(loop, repo, parse_definition(raw, loop.name, source))
     return raw
+
+
+def _names_command(settings: Sequence[str]) -> bool:
+    """A template's own agent would ignore it."""
+    return any(s.startswith("agent.command=") and s != "agent.command=null" for s in settings)
 
 
 def _check_branches(loop: Loop, repo: Project, definition: Definition) -> None:
