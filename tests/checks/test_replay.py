@@ -198,6 +198,12 @@ HONEST = {
         "% 2",
         "& 1",
     ),
+    "a result that names the home or the checkout": (
+        "import os\ndef places(n):\n    return [os.path.expanduser('~'), __file__, n + 0]\n",
+        "assert places(1)",
+        "n + 0",
+        "0 + n",
+    ),
     "an accident of the baseline": (
         "def is_empty(items):\n    return len(items) == 0\n",
         "assert is_empty([]) and not is_empty([1])",

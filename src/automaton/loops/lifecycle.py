@@ -71,7 +71,7 @@ def draft(
         raw["limits"] = {"waiting": _MOST_WAITING} | limits
     raw = {"version": VERSION, "name": loop.name} | raw | {"name": loop.name}
     if template and template.built_in and _names_command(settings):
-        raw.get("agent", {}).pop("name", None)
+        raw["agent"] = {key: v for key, v in raw.get("agent", {}).items() if key != "name"}
     raw = with_settings(raw, settings)
     if template:
         raw = complete(template, raw, repo, head)

@@ -1,5 +1,6 @@
 """The baseline and the candidate, each ready to run generated programs."""
 
+import re
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -13,9 +14,12 @@ from automaton.languages.replaying.protocol import Answer, Line, Order, Outline,
 from automaton.measure.benchmark_workspace import fresh
 from automaton.system.process import Result
 from automaton.workspaces.context import Context
+from automaton.workspaces.preparing import BASELINE_SLOT, CANDIDATE_SLOT
 from automaton.workspaces.shell import Shell
 
 _START_SECONDS = 60
+# The paths of a side's checkout, home and temporary folder differ from the other's in this part.
+_SLOTS = re.compile(f"{BASELINE_SLOT}|{CANDIDATE_SLOT}".encode())
 
 
 def shut_in(shell: Shell) -> Shell:
@@ -82,7 +86,7 @@ class Side:
         )
         answers: list[Answer] = []
         with suppress(ValueError, RecursionError):
-            for line in result.stdout.splitlines()[: len(batch.programs) + 1]:
+            for line in _SLOTS.sub(b"judge", result.stdout).splitlines()[: len(batch.programs) + 1]:
                 answers.append(msgspec.json.decode(line, type=Answer))
         self.loaded.update(answers[0].hits if answers else ())
         if not result.ok:
