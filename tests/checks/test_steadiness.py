@@ -137,6 +137,14 @@ def test_without_time_for_reruns_the_change_is_held(project, dice, monkeypatch):
     assert doubts(project) == {}
 
 
+def test_a_run_ends_at_the_first_test_that_a_change_breaks(project):
+    tests = "import lib\ndef test_a(): assert lib.A\ndef test_b(): assert lib.A"
+    project.commit({"lib.py": "A = 1\n", "test_lib.py": tests})
+    project.loop(f"{NO_REPAIR}; {DECREMENT}; echo A = 0 > lib.py", gates=[PYTEST])
+    detail = project.ends("rejected", "gate")["detail"]
+    assert "test_a" in detail and "test_b" not in detail
+
+
 def test_work_goes_on_beside_a_failing_test(project):
     tests = "import lib\ndef test_a(): assert lib.A\ndef test_b(): assert lib.B\ndef test_c(): pass"
     project.commit({"lib.py": "A, B = 1, 0\n", "test_lib.py": tests})

@@ -63,6 +63,9 @@ def test_go(project):
     assert "it is 2" in run.failure
     assert "chatter" not in run.failure
     assert '"Action"' not in run.failure
+    hurried = trial.judge(changed(GO, "a.go", "1", "2"), may_stop=True)
+    assert hurried.blamed == run.blamed
+    assert "0 demo::TestParts" in run.report.passed.keys() - hurried.report.passed.keys()
 
 
 def test_a_go_workspace_has_all_its_modules_tested(project):
@@ -111,7 +114,8 @@ describe("lib", () => {
 """
     files = {"lib.js": "module.exports = { a: 1, names: ['x'] };\n", "test/a.test.js": test}
     release = {"packageManager": "pnpm@10.1.0"} if manager == "pnpm" else {}
-    manifest = json.dumps({"name": "demo", "scripts": {"test": script}} | release)
+    scripts = {"test": "pnpm run unit", "unit": script} if release else {"test": script}
+    manifest = json.dumps({"name": "demo", "scripts": scripts} | release)
     project.commit(files | {"package.json": manifest, lock: "", ".gitignore": "node_modules\n"})
     subprocess.run(["cp", "-al", node_packages, project.path], check=True)
     trial = Trial(project)
@@ -119,6 +123,9 @@ describe("lib", () => {
     assert trial.passed == {"test/a.test.js::lib is one", "test/a.test.js::lib x"}
     assert (trial.before.tests.passed, trial.before.tests.skipped) == (2, 1)
     assert trial.blames(changed(files, "lib.js", "1", "2")) == {"test/a.test.js::lib is one"}
+    hurried = trial.judge(changed(files, "lib.js", "1", "2"), may_stop=True)
+    assert hurried.blamed == ["0 test/a.test.js::lib is one"]
+    assert (len(hurried.report.passed) == 1) == (script == "mocha")
     # The totals are as they were.
     assert "lib x" in trial.judge(changed(files, "lib.js", "x'", "y'")).failure
 

@@ -104,7 +104,10 @@ def _on_candidate(
     context: Context, baseline: Baseline, commit: str, may_lose: bool
 ) -> tuple[GateRun, Shell]:
     shell = checkout(context, commit)
-    leeway = Leeway(renamed=context.loop.store.read(DOUBTS).renamed, may_lose=may_lose)
+    doubts = context.loop.store.read(DOUBTS)
+    # A flaky test would hide the failures behind it.
+    may_stop = not (doubts.flaky or baseline.broken)
+    leeway = Leeway(renamed=doubts.renamed, may_lose=may_lose, may_stop=may_stop)
     run = run_gates(context.definition, context.log, shell, baseline.gates, leeway=leeway)
     if run.renamed and _learn_renamed(context, baseline, {*run.renamed}):
         return _on_candidate(context, baseline, commit, may_lose)

@@ -111,7 +111,9 @@ class Node(Language):
         put_first(variables, "PATH", [place.root / "node_modules" / ".bin"])
         if "node_modules" in place.lent and (place.tree / "pnpm-lock.yaml").is_file():
             # To run a script, pnpm would first download the release that package.json names.
-            variables.setdefault("npm_config_manage_package_manager_versions", "false")
+            # It empties the lower-case name for a script, which may call pnpm again.
+            variables.setdefault("NPM_CONFIG_MANAGE_PACKAGE_MANAGER_VERSIONS", "false")
+            variables.setdefault("pnpm_config_pm_on_fail", "ignore")
 
     def watch_tests(self, folder: Path, variables: dict[str, str], wants_report: bool) -> None:
         _preload(variables, folder / "witness.cjs")

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 PROBES = Path(__file__).with_name("probes")
 """Code that is loaded into the project's own interpreter."""
+HURRY = "hurry"
+"""With this file in its folder, a runner's probe ends the run at the first test that fails."""
 OWN_REPORT = "automaton-junit.xml"
 _MOST_COUNTED = 1_000_000
 CaseStatus = Literal["passed", "skipped", "failed"]

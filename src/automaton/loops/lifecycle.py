@@ -69,9 +69,9 @@ def draft(
         raw = tailor(raw, repo, head)
     if template and isinstance(limits := raw.get("limits", {}), dict):
         raw["limits"] = {"waiting": _MOST_WAITING} | limits
-    raw = {"version": VERSION, "name": loop.name} | raw | {"name": loop.name}
     if template and template.built_in and _names_command(settings):
-        raw["agent"] = {key: v for key, v in raw.get("agent", {}).items() if key != "name"}
+        raw.get("agent", {}).pop("name", None)
+    raw = {"version": VERSION, "name": loop.name} | raw | {"name": loop.name}
     raw = with_settings(raw, settings)
     if template:
         raw = complete(template, raw, repo, head)

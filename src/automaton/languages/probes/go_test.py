@@ -8,6 +8,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from pathlib import Path
 
 _FRAMING = ("=== RUN", "=== PAUSE", "=== CONT", "=== NAME", "PASS\n")
 
@@ -51,7 +52,7 @@ def main(folder: str, *arguments: str) -> int:
     flags = words + os.environ.get("GOFLAGS", "").split()
     # -C has to come first. A remembered result can be stale, as for a test that runs a script.
     at = 3 if words[1:2] == ["-C"] else 2 if "".join(words[1:2]).startswith("-C=") else 1
-    words[at:at] = ["-json", "-count=1"]
+    words[at:at] = ["-json", "-count=1", *["-failfast"] * Path(folder, "hurry").exists()]
     printer = None if _is_on("json", flags) else _Printer(_is_on("v", flags))
     handle, _ = tempfile.mkstemp(".report", "go-", folder)
     with (

@@ -56,6 +56,8 @@ class Leeway(Struct, frozen=True):
     renamed: Container[str] = ()
     may_lose: bool = False
     """Whether tests may be gone or skipped."""
+    may_stop: bool = False
+    """Whether the first test that fails may end the run, where none failed before."""
 
 
 _NONE = Leeway()
@@ -88,10 +90,11 @@ def run_gates(
     meddling: list[str] = []
     failing: Counter[str] = Counter()
     before = before or GateReport()
+    hurry = leeway.may_stop and not (before.failing or before.failed)
     for number, gate in enumerate(definition.all_gates):
         if only not in (None, number):
             continue
-        seen = _run(log, shell, gate, number, first=number == 0)
+        seen = _run(log, shell, gate, number, first=number == 0, hurry=hurry)
         if seen.code != 0:
             failed = _count(seen.cases, "failed")
             new = failed - Counter(before.failing)
@@ -135,9 +138,11 @@ def family(name: str) -> str:
     return name.partition("[")[0]
 
 
-def _run(log: Log, shell: Shell, gate: Gate, number: int, first: bool = False) -> _Seen:
+def _run(
+    log: Log, shell: Shell, gate: Gate, number: int, first: bool = False, hurry: bool = False
+) -> _Seen:
     log.running("Running the gate", gate.command)
-    witness = Witness.post(shell, gate, first)
+    witness = Witness.post(shell, gate, first, hurry)
     result = shell.run(
         gate.command, timeout=gate.timeout_seconds, env=witness.variables, served=True
     )

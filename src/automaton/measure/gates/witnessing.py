@@ -10,7 +10,7 @@ from pathlib import Path, PurePosixPath
 from msgspec import Struct
 
 from automaton.languages import LANGUAGES, SELF_LOADING, TESTS, words
-from automaton.languages.protocol import OWN_REPORT, PROBES, STATUSES, Case
+from automaton.languages.protocol import HURRY, OWN_REPORT, PROBES, STATUSES, Case
 from automaton.loops.definition import Gate
 from automaton.measure.gates import results
 from automaton.system import files
@@ -34,7 +34,7 @@ class Witness(Struct, frozen=True):
     variables: dict[str, str]
 
     @classmethod
-    def post(cls, shell: Shell, gate: Gate, first: bool) -> "Witness":
+    def post(cls, shell: Shell, gate: Gate, first: bool, hurry: bool = False) -> "Witness":
         """`first` says that nothing has run in the workspace since it was prepared."""
         # A report that was there before the gate ran could be anybody's.
         for name in _declared(shell, gate):
@@ -42,6 +42,8 @@ class Witness(Struct, frozen=True):
         folder = shell.workspace.exchange / "witness"
         files.remove(folder)
         shutil.copytree(PROBES / "witness", folder, ignore=shutil.ignore_patterns("__pycache__"))
+        if hurry:
+            (folder / HURRY).touch()
         variables = {
             **shell.variables(shell.network),
             **shell.extra,

@@ -7,6 +7,7 @@ import os
 import sys
 import tempfile
 import unittest  # noqa: F401 - loaded now, so that its assertions are watched too
+from pathlib import Path
 from types import FunctionType
 from typing import TYPE_CHECKING
 
@@ -43,6 +44,8 @@ def pytest_load_initial_conftests(args: "list[str]") -> None:
     args[:] = [word for word in args if word not in fallback]
     if fallback:
         os.environ.pop("PYTEST_ADDOPTS", None)
+    if _FOLDER and Path(_FOLDER, "hurry").exists():
+        args.insert(0, "--maxfail=1")
 
 
 def pytest_runtest_logreport(report: "TestReport") -> None:

@@ -1,6 +1,6 @@
 // Loaded by a project's node during a gate: has Jest, Vitest and Mocha name each test.
 // All three reports have the form of Jest's.
-const { realpathSync, writeFileSync } = require("fs");
+const { existsSync, realpathSync, writeFileSync } = require("fs");
 const { randomBytes } = require("crypto");
 
 const folder = process.env.AUTOMATON_WITNESS_NAMES;
@@ -46,6 +46,7 @@ function watchMocha(home) {
     } else if (this === outermost && statuses[event]) {
       const result = { fullName: test.fullTitle(), status: statuses[event] };
       const assertionResults = test.type === "hook" ? [] : [result];
+      if (event === "fail" && existsSync(`${folder}/hurry`)) this.abort();
       testResults.push({ name: test.file || "", status: result.status, assertionResults });
     }
     return emit.apply(this, arguments);
