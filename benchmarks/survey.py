@@ -104,7 +104,8 @@ def free_landings(clone: Path, project: dict[str, Any], template: str) -> bool:
 
 def failing_checks(clone: Path, project: dict[str, Any], commit: str) -> set[str]:
     def passes(command: str) -> bool:
-        return not subprocess.run(command, shell=True, cwd=clone, capture_output=True).returncode
+        line = f'PATH=".venv/bin:$PATH:{Path(COMMAND).parent}"; {command}'
+        return not subprocess.run(line, shell=True, cwd=clone, capture_output=True).returncode
 
     subprocess.run(["git", "restore", "--source", commit, "."], cwd=clone, check=True)
     try:

@@ -151,11 +151,12 @@ def test_a_local_socket_is_closed_unless_its_folder_is_writable(shell, home):
         assert works(shell, connect, network=True) != stops(shell, 9)
 
 
-@pytest.mark.parametrize("present", [".bin/vitest", ".vite/old"])
-def test_lent_packages_are_read_only_but_their_caches_are_private(project, present):
+@pytest.mark.parametrize("present", [".bin/vitest", ".bin/ava", ".vite/old"])
+@pytest.mark.parametrize("sandbox", ["bubblewrap", "Landlock"])
+def test_lent_packages_are_read_only_but_their_caches_are_private(project, sandbox, present):
     project.commit({".gitignore": "node_modules/\n", "package.json": "{}"})
     project.write({"node_modules/pkg/index.js": "kept", f"node_modules/{present}": ""})
-    shell = prepare(context_for(project, "bubblewrap"), "slot", project.git("rev-parse", "HEAD"))
+    shell = prepare(context_for(project, sandbox), "slot", project.git("rev-parse", "HEAD"))
     before = project.checkout()
     assert works(shell, "mkdir -p node_modules/.vite && echo 1 > node_modules/.vite/new")
     assert not works(shell, "echo 1 > node_modules/pkg/index.js")

@@ -23,6 +23,7 @@ from automaton.system import files
 from automaton.system.git.running import split_paths
 from automaton.system.names import Names
 from automaton.system.sandbox.keystores import private_places
+from automaton.system.sandbox.node_modules import link_packages
 from automaton.system.text import fingerprint
 from automaton.system.workspace import Workspace
 from automaton.workspaces.build_caches import kept_in_tree, warmed
@@ -110,6 +111,8 @@ def _lend(context: Context, workspace: Workspace, slot: str) -> list[str]:
             continue
         if context.sandbox.mounts:
             place.mkdir()
+        elif place.name == "node_modules" and context.sandbox.name != "none":
+            link_packages(place, context.repo.root / name)
         else:
             files.link_folder(place, context.repo.root / name)
         lent.append(name)

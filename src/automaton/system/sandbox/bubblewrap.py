@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from automaton.system import process
+from automaton.system.sandbox import node_modules
 from automaton.system.sandbox.keystores import listening_sockets
 from automaton.system.sandbox.policy import (
     PRIVATE_TEMPORARY,
@@ -25,8 +26,6 @@ _BASE = (
     *("--cap-drop", "ALL"),
     *("--unshare-pid", "--unshare-ipc", "--die-with-parent", "--new-session"),
 )
-_VITE_CACHES = (".vite", ".vite-temp")
-_NODE_CACHES = (*_VITE_CACHES, ".cache", ".tmp")
 _IN_TMP = re.compile(r"(?<![\w.-])/tmp/[\w+@%=~-][\w+@%=~.-]*")
 
 
@@ -77,10 +76,10 @@ def _mounts(policy: Policy) -> Iterator[tuple[str, ...]]:
 
 def _shown(place: Path, source: Path) -> Iterator[tuple[str, ...]]:
     """Read-only, but for the caches that node's tools keep among their packages."""
-    caches = _NODE_CACHES if source.name == "node_modules" else ()
+    caches = node_modules.CACHES if source.name == "node_modules" else ()
     present = [name for name in caches if (source / name).is_dir()]
-    if caches and (source / ".bin" / "vitest").exists() and not {*_VITE_CACHES} <= {*present}:
-        # Vite fails without them, and no mount point can be made in the user's folder.
+    if caches and node_modules.lacks_cache(source):
+        # No mount point can be made in the user's folder.
         yield ("--tmpfs", str(place))
         for entry in source.iterdir():
             if entry.is_symlink():
