@@ -85,3 +85,13 @@ def test_a_benchmark_that_ignores_the_seed_gets_a_warning(project):
 def test_a_command_takes_the_place_of_a_templates_free_agent(project):
     project.commit({"a.py": ""})
     assert created(project, "lint", "agent.command=true").agent.name == "command"
+
+
+def test_a_java_projects_oldest_version_is_a_standard(project):
+    project.commit({"pom.xml": "<project><release>11</release></project>", "A.java": "class A {}"})
+    assert created(project, "lint").standards.oldest == {"Java": "11"}
+
+
+def test_ctest_is_chosen_before_a_makefile(project):
+    project.commit({"Makefile": "test:\n", "CMakeLists.txt": "enable_testing()\n", "a.c": ""})
+    assert "ctest" in created(project, "size").all_gates[0].command

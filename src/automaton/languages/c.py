@@ -56,12 +56,13 @@ class C(Language):
     imports = r"""^[ \t]*#[ \t]*include[ \t]*[<"]([^>"\n]+)"""
 
     def test_command(self, source: Source) -> tuple[int, str] | None:
+        """CTest names each test. A makefile beside it is often older, and runs fewer."""
+        if _ENABLES_CTEST.search(source.read("CMakeLists.txt") or b""):
+            return 5, _CMAKE
         makefiles = (n for n in ("GNUmakefile", "makefile", "Makefile") if n in source.files)
         rules = next(map(source.read, makefiles), None) or b""
         targets = re.findall(rb"^(test|check)\s*:(?!=)", rules, re.MULTILINE)
-        if targets:
-            return 5, f"make {'test' if b'test' in targets else 'check'}"
-        return (5, _CMAKE) if _ENABLES_CTEST.search(source.read("CMakeLists.txt") or b"") else None
+        return (5, f"make {'test' if b'test' in targets else 'check'}") if targets else None
 
     def cache_variables(self, tree: Path, cache: Path, tracked: TrackedLike) -> dict[str, str]:
         if not ((tree / "CMakeLists.txt").is_file() and shutil.which("ccache")):

@@ -155,7 +155,7 @@ class SameBehaviour(Section, frozen=True):
 class Standards(Section, frozen=True):
     tools: list[Command] = []
     """The project's linters, formatters and type checkers, such as `mypy --strict src`."""
-    oldest: dict[Literal["Python", "Node", "Go", "Rust"], Version] = {}
+    oldest: dict[Literal["Python", "Node", "Go", "Rust", "Java"], Version] = {}
     """The oldest supported version of each language, such as `{"Python": "3.9"}`."""
     guides: list[str] = []
     """The files that the agent is told to read first, such as `CONTRIBUTING.md`."""

@@ -8,7 +8,7 @@ import msgspec
 from automaton.errors import AutomatonError
 
 T = TypeVar("T")
-_PROBLEM = re.compile(r"(?P<problem>.*?)(?: - at `\$\.?(?P<key>.*)`)?", re.DOTALL)
+_PROBLEM = re.compile(r"(?P<problem>.*?)(?: - at (?:`key` in )?`\$\.?(?P<key>.*)`)?", re.DOTALL)
 _UNKNOWN = re.compile(r"Object contains unknown field `(.*)`", re.DOTALL)
 
 
@@ -23,7 +23,8 @@ def convert(raw: object, kind: type[T], source: str, remedy: str) -> T:
         raise unknown_key(f"{key}.{unknown[1]}".lstrip("."), kind, source)
     if "enum value" in problem:
         choices = (value for form in forms(kind, key) for value in getattr(form, "values", ()))
-        problem = f"it has to be one of {', '.join(map(str, choices))}"
+        allowed = ", ".join(map(str, choices))
+        problem = f"it has to be one of {allowed}" if allowed else problem
     elif "matching regex" in problem:
         problem = "it is empty or not in the expected form"
     raise AutomatonError(f"{source}: {key or 'the top level'} is not valid: {problem}.", remedy)

@@ -83,5 +83,6 @@ def _sizes(source: Source) -> dict[str, int]:
     """How many source files each language has, the most first."""
     owners = {suffix: each.name for each in LANGUAGES for suffix in each.suffixes.split()}
     del owners[".sh"]
-    suffixes = (PurePosixPath(name).suffix for name in source.files if is_source(name))
+    code = (name for name in source.files if not name.startswith(("doc/", "docs/")))
+    suffixes = (PurePosixPath(name).suffix for name in code if is_source(name))
     return dict(Counter(owners[suffix] for suffix in suffixes if suffix in owners).most_common())
