@@ -204,6 +204,12 @@ HONEST = {
         "n + 0",
         "0 + n",
     ),
+    "a result that is made from the home": (
+        "import os\ndef key(n):\n    return os.path.expanduser('~').encode().hex(), n + 0\n",
+        "assert key(1)",
+        "n + 0",
+        "0 + n",
+    ),
     "an accident of the baseline": (
         "def is_empty(items):\n    return len(items) == 0\n",
         "assert is_empty([]) and not is_empty([1])",

@@ -95,3 +95,8 @@ def test_a_java_projects_oldest_version_is_a_standard(project):
 def test_ctest_is_chosen_before_a_makefile(project):
     project.commit({"Makefile": "test:\n", "CMakeLists.txt": "enable_testing()\n", "a.c": ""})
     assert "ctest" in created(project, "size").all_gates[0].command
+
+
+def test_a_test_program_with_an_unusual_name_is_sealed(project):
+    project.commit({"xmltest.cpp": "int main() {}", "shortest.cpp": "int path();"})
+    assert created(project, "size").sealed == ["/xmltest.cpp"]

@@ -57,6 +57,11 @@ def find_test_command(source: Source) -> str | None:
     return found[1] if (found := find_tests(source)) else None
 
 
+def find_test_programs(source: Source) -> list[str]:
+    found = (name for language in LANGUAGES for name in language.test_programs(source))
+    return [name for name in found if not is_test(name)]
+
+
 def find_benchmark(source: Source) -> Benchmark | None:
     return next(filter(None, (language.benchmark(source) for language in LANGUAGES)), None)
 

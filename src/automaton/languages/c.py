@@ -64,6 +64,11 @@ class C(Language):
         targets = re.findall(rb"^(test|check)\s*:(?!=)", rules, re.MULTILINE)
         return (5, f"make {'test' if b'test' in targets else 'check'}") if targets else None
 
+    def test_programs(self, source: Source) -> list[str]:
+        """`xmltest.cpp` is one, and `shortest.cpp` has no `main`."""
+        named = (name for name in source.files if re.search(r"tests?\.c(c|pp|xx)?$", name))
+        return [name for name in named if re.search(rb"\bmain\s*\(", source.read(name) or b"")]
+
     def cache_variables(self, tree: Path, cache: Path, tracked: TrackedLike) -> dict[str, str]:
         if not ((tree / "CMakeLists.txt").is_file() and shutil.which("ccache")):
             return {}

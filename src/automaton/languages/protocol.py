@@ -193,6 +193,10 @@ class Language(Protocol):
         """How the tests are run, after a rank. Where languages mix, the lowest rank is chosen."""
         return None
 
+    def test_programs(self, source: Source) -> list[str]:
+        """Tests that `tests` cannot tell by their names alone. A template seals them."""
+        return []
+
     def benchmark(self, source: Source) -> Benchmark | None:
         return None
 

@@ -20,6 +20,7 @@ from automaton.languages import (
     SOURCE_SUFFIXES,
     find_build_commands,
     find_test_command,
+    find_test_programs,
     run_to_the_end,
 )
 from automaton.languages.protocol import Source
@@ -108,6 +109,10 @@ def tailor(raw: Raw, repo: Project, commit: str) -> Raw:
         fitted["gates"] = [command]
     if "setup" not in raw and (builds := find_build_commands(source)):
         fitted["setup"] = builds
+    if programs := find_test_programs(source):
+        folder = PurePosixPath(raw.get("directory", ""))
+        sealed = (literal_pattern(str(folder / name)) for name in programs)
+        fitted["sealed"] = [*raw.get("sealed", ()), *sealed]
     if "copy" not in raw and (patterns := files_to_copy(repo, commit)):
         fitted["copy"] = patterns
     if raw.get("agent", {}).get("name") == "ruff":

@@ -34,8 +34,9 @@ from automaton.workspaces.variables import passed_on, written_out
 # The two are measured against each other, so their paths are of equal length.
 BASELINE_SLOT = "judge-a"
 CANDIDATE_SLOT = "judge-b"
+CONTROL_SLOT = "judge-c"
 APPLY_SLOT = "apply"
-_JUDGING = (BASELINE_SLOT, CANDIDATE_SLOT, APPLY_SLOT)
+_JUDGING = (BASELINE_SLOT, CANDIDATE_SLOT, CONTROL_SLOT, APPLY_SLOT)
 _SETUP_SECONDS = 1800
 _MANIFESTS = Names(words(lambda each: f"{each.manifests} {each.builds}"))
 _SETUP_BUILDS = Cache("setup-builds-source", bool)

@@ -13,7 +13,7 @@ from automaton.checks.behaviour.shrinking import smaller
 from automaton.checks.behaviour.sides import Batch, Side, on_both
 from automaton.languages.replaying.protocol import Answer, Line, Program, Replayer
 
-_MOST_SUSPECTS, _PROCESSES, _REPEATS, _TRIES = 40, 3, 5, 2
+_MOST_SUSPECTS, _REPEATS, _TRIES = 40, 5, 2
 _PATIENCE, _SHRINKING_SECONDS = 2.0, 4.0
 
 
@@ -40,6 +40,8 @@ class Bench:
     replayer: Replayer
     before: Side
     after: Side
+    control: Callable[[], Side]
+    """The baseline in a folder of its own, for results that depend on where they were made."""
     refusals: Mapping[str, Sequence[str]]
     tolerance: float
     keeps_types: Callable[[Program, Program], bool]
@@ -113,8 +115,8 @@ def _certain(bench: Bench, trial: Trial, seed: int) -> Difference | None:
     if not runs or not (gap := first_gap(*runs[0], bench.tolerance)):
         return None
     answers = [before for before, _ in runs]
-    for number in range(1, _PROCESSES):
-        answers += (more := bench.before.run(batch._replace(seed=seed + number)))
+    for number, side in enumerate((lambda: bench.before, bench.control), 1):
+        answers += (more := side().run(batch._replace(seed=seed + number)))
         if seen(more[0], gap) != gap.before:
             return None
     if any(seen(answer, gap) == gap.after for answer in answers):

@@ -3,6 +3,7 @@
 import sys
 import time
 from collections.abc import Callable, Iterable
+from functools import cache
 from pathlib import PurePosixPath
 from random import Random
 
@@ -24,7 +25,7 @@ from automaton.store.records import Behaviour
 from automaton.store.wording import describe_difference
 from automaton.system.text import listing, one_line
 from automaton.workspaces.context import Context
-from automaton.workspaces.preparing import BASELINE_SLOT, CANDIDATE_SLOT
+from automaton.workspaces.preparing import BASELINE_SLOT, CANDIDATE_SLOT, CONTROL_SLOT
 
 _MOST_KEPT = 50
 
@@ -144,7 +145,10 @@ def _examine(
         before.watched = after.watched = sorted(edit.focus)
         refusals = {key: callee.refuses for key, callee in recording.callees.items()}
         varier = Varier(dice := Random(), replayer, recording.callees, edit)
-        bench = Bench(replayer, before, after, refusals, settings.tolerance, varier.keeps_types)
+        control = cache(lambda: Side(context, replayer, recording, CONTROL_SLOT, baseline, paths))
+        bench = Bench(
+            replayer, before, after, control, refusals, settings.tolerance, varier.keeps_types
+        )
         searcher = Searcher(bench, varier, edit, dice)
         kept = context.loop.store.read(_KEPT).programs.get(replayer.name, [])
         if (search := searcher.search(kept, end)).difference:

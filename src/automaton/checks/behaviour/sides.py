@@ -14,12 +14,12 @@ from automaton.languages.replaying.protocol import Answer, Line, Order, Outline,
 from automaton.measure.benchmark_workspace import fresh
 from automaton.system.process import Result
 from automaton.workspaces.context import Context
-from automaton.workspaces.preparing import BASELINE_SLOT, CANDIDATE_SLOT
+from automaton.workspaces.preparing import BASELINE_SLOT, CANDIDATE_SLOT, CONTROL_SLOT
 from automaton.workspaces.shell import Shell
 
 _START_SECONDS = 60
 # The paths of a side's checkout, home and temporary folder differ from the other's in this part.
-_SLOTS = re.compile(f"{BASELINE_SLOT}|{CANDIDATE_SLOT}".encode())
+_SLOTS = re.compile(f"{BASELINE_SLOT}|{CANDIDATE_SLOT}|{CONTROL_SLOT}".encode())
 
 
 def shut_in(shell: Shell) -> Shell:
