@@ -114,6 +114,9 @@ class Node(Language):
             # It empties the lower-case name for a script, which may call pnpm again.
             variables.setdefault("NPM_CONFIG_MANAGE_PACKAGE_MANAGER_VERSIONS", "false")
             variables.setdefault("pnpm_config_pm_on_fail", "ignore")
+        # Later releases of Yarn refuse a variable that they do not know.
+        if (place.tree / "yarn.lock").is_file() and not (place.tree / ".yarnrc.yml").exists():
+            variables.setdefault("YARN_CONFIG", str(PROBES / "classic.yarnrc"))
 
     def watch_tests(self, folder: Path, variables: dict[str, str], wants_report: bool) -> None:
         _preload(variables, folder / "witness.cjs")

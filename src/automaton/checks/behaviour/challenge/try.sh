@@ -26,6 +26,8 @@ for program in "$@"; do
     if ! run "$before" before; then
         echo "$program: DOES NOT COUNT, as it fails before the change"
         tail -n 20 "$results/before" "$results/before.err"
+    elif [ "$(wc -c <"$results/before")" -gt 1048576 ]; then
+        echo "$program: DOES NOT COUNT, as it prints more than 1 MiB"
     elif run "$after" after; cmp -s "$results/before" "$results/after"; then
         echo "$program: SAME on both sides. Its output starts:"
         head -n 40 "$results/before" | cut -c 1-300
