@@ -102,7 +102,7 @@ def test_a_repair_that_rests_on_an_addition_to_a_test_is_held(project):
 
 def test_what_is_held_has_to_pass_its_own_gates(python):
     agent = REMOVE_HALF + "sed -i 's/n + n/n/' calc.py"
-    assert "test_double" in do_task(python, agent, "rejected", "gate", gates=[PYTEST])
+    assert "calc.double" in do_task(python, agent, "rejected", "gate", gates=[PYTEST])
 
 
 @pytest.mark.parametrize(
