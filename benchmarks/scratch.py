@@ -14,6 +14,10 @@ from typing import Any
 COMMAND = str(Path(sys.executable).with_name("automaton"))
 
 
+def as_options(settings: dict[str, object]) -> list[str]:
+    return [w for key, value in settings.items() for w in ("--set", f"{key}={json.dumps(value)}")]
+
+
 @dataclass(frozen=True)
 class Scratch:
     folder: Path
@@ -41,10 +45,7 @@ class Scratch:
     def create(self, name: str, settings: dict[str, object]) -> str:
         """Make an approved loop, and return its plan."""
         settings = {"healer.every": 0, "limits.stall": 1000} | settings
-        words = [
-            w for key, value in settings.items() for w in ("--set", f"{key}={json.dumps(value)}")
-        ]
-        return self.run(COMMAND, "--create-loop", name, "--trust", *words)
+        return self.run(COMMAND, "--create-loop", name, "--trust", *as_options(settings))
 
     def iterate(self, name: str) -> dict[str, Any]:
         """One iteration's last outcome, after the second measurement if it gets one."""

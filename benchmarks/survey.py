@@ -26,7 +26,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from scratch import COMMAND
+from scratch import COMMAND, as_options
 
 LOOP = "survey"
 AGENT = """
@@ -51,10 +51,6 @@ def automaton(clone: Path, *words: str) -> dict[str, Any]:
     if "error" in (said := json.loads(done.stdout)):
         raise Refused(f"{said['error']} {said['remedy']}")
     return said
-
-
-def as_options(settings: dict[str, object]) -> list[str]:
-    return [w for key, value in settings.items() for w in ("--set", f"{key}={json.dumps(value)}")]
 
 
 @contextmanager

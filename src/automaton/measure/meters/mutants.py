@@ -4,7 +4,6 @@ Each is written into its file in turn, and the gate runs. The sample depends on 
 so the number is exact.
 """
 
-import os
 import time
 from collections import Counter
 from collections.abc import Iterator
@@ -17,8 +16,7 @@ from tree_sitter import Node
 from automaton.errors import AutomatonError
 from automaton.languages import grammar_of, words
 from automaton.languages.syntax.parsing import parse, text, walk
-from automaton.measure.meters.project import NO_LIMIT, foreign, product_files, reading
-from automaton.system import process
+from automaton.measure.meters.project import foreign, product_files, reading, run
 from automaton.system.names import Names
 from automaton.system.text import fingerprint, one_line
 
@@ -49,7 +47,7 @@ def mutants(command: str, suffixes: str, most: str = "40") -> Iterator[str]:
     end = time.monotonic() + SECONDS
     # A test that reads the source would seem to notice every change.
     with _written({m.path: Path(m.path).read_bytes() + b"\n// unchanged\n" for m in sample}):
-        control = _run(command, NO_LIMIT)
+        control = run(command)
     if not control.ok:
         raise AutomatonError(
             f"With a comment at the end of each source file, `{command}` {control.explain()}",
@@ -65,12 +63,8 @@ def mutants(command: str, suffixes: str, most: str = "40") -> Iterator[str]:
         content, new = Path(mutant.path).read_bytes(), f" {_OPPOSITE[mutant.old]} ".encode()
         broken = content[: mutant.start] + new + content[mutant.start + len(mutant.old) :]
         with _written({mutant.path: broken}):
-            unnoticed += [mutant] * _run(command, 3 * control.wall + 5).ok
+            unnoticed += [mutant] * run(command, timeout=3 * control.wall + 5).ok
     return reading(map(str, sorted(unnoticed)), round(100 - 100 * len(unnoticed) / len(sample), 4))
-
-
-def _run(command: str, seconds: float) -> process.Result:
-    return process.run(["sh", "-c", command], env=dict(os.environ), timeout=seconds)
 
 
 @contextmanager

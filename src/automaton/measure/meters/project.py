@@ -60,9 +60,11 @@ def read(name: str) -> str:
     return Path(name).read_text("utf-8-sig", errors="replace")
 
 
-def run(command: str, variables: Mapping[str, str] | None = None) -> Result:
+def run(
+    command: str, variables: Mapping[str, str] | None = None, timeout: float = NO_LIMIT
+) -> Result:
     environment = {**os.environ, **(variables or {})}
-    return process.run(["sh", "-c", command], env=environment, timeout=NO_LIMIT)
+    return process.run(["sh", "-c", command], env=environment, timeout=timeout)
 
 
 def run_probed(command: str, folder: Path, **variables: str) -> Result:
