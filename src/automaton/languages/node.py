@@ -114,8 +114,7 @@ class Node(Language):
             # It empties the lower-case name for a script, which may call pnpm again.
             variables.setdefault("NPM_CONFIG_MANAGE_PACKAGE_MANAGER_VERSIONS", "false")
             variables.setdefault("pnpm_config_pm_on_fail", "ignore")
-        # Later releases of Yarn refuse a variable that they do not know.
-        if (place.tree / "yarn.lock").is_file() and not (place.tree / ".yarnrc.yml").exists():
+        if "node_modules" in place.lent and _needs_yarn_settings(place):
             variables.setdefault("YARN_CONFIG", str(PROBES / "classic.yarnrc"))
 
     def watch_tests(self, folder: Path, variables: dict[str, str], wants_report: bool) -> None:
@@ -187,3 +186,9 @@ def _manager(source: Source) -> str:
 def _preload(variables: dict[str, str], script: Path) -> None:
     options = f'{variables.get("NODE_OPTIONS", "")} --require "{script.as_posix()}"'
     variables["NODE_OPTIONS"] = options.strip()
+
+
+def _needs_yarn_settings(place: Place) -> bool:
+    """Later releases of Yarn refuse the variable, and make a `node_modules` only if told to."""
+    is_classic = (place.tree / "yarn.lock").is_file() and not (place.tree / ".yarnrc.yml").exists()
+    return is_classic and place.root != place.project
