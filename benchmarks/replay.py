@@ -1,4 +1,4 @@
-"""A published project's history, replayed under a `lint` loop whose work is never merged.
+"""A published project's history, replayed under a `style` loop whose work is never merged.
 
     python benchmarks/replay.py [--copies FOLDER] [--commits 200]
 
