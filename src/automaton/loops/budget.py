@@ -10,6 +10,7 @@ from automaton.loops.definition import Definition, Limits
 from automaton.store.loop import Loop
 from automaton.store.money import Day, Spent, day_of, forget_old_days, ledger
 from automaton.store.records import Cost, Skip
+from automaton.system.scope import Scope
 
 UNPRICED_CALLS = 24
 """The daily cap on an agent CLI's calls of unknown cost, unless `calls_per_day` is set."""
@@ -44,7 +45,9 @@ def require_budget(loop: Loop, definition: Definition, now: float) -> None:
 class Booking:
     """One call in the ledger. Making it raises `Skip` if a cap is reached."""
 
-    def __init__(self, loop: Loop, definition: Definition, now: float) -> None:
+    def __init__(
+        self, loop: Loop, definition: Definition, now: float, scope: Scope | None = None
+    ) -> None:
         self._loop, self._definition = loop, definition
         self._machine, self._day = load_config().limits, day_of(now)
         self._booked = Spent.of(Cost())
@@ -59,6 +62,9 @@ class Booking:
             with ledger().editing(self._day) as day:
                 day.loops[self._loop.key] = day.of(self._loop).plus(self._booked, -1).plus(spent)
             self._booked = spent
+
+    def settle(self) -> None:
+        """The call is over."""
 
     def cancel(self) -> None:
         """Take back a call whose program never ran."""

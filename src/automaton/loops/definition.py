@@ -45,6 +45,10 @@ class AgentSettings(Section, frozen=True):
     """How long an agent CLI may take to give its first sign of life."""
     overage: bool = False
     """Whether to go on when a subscription's allowance is used up and further use is paid."""
+    hosts: list[str] = field(default_factory=lambda: ["*"])
+    """The hosts that an agent CLI may reach, beside its provider. New loops start with none."""
+    readable: list[str] = field(default_factory=lambda: ["~"])
+    """What an agent CLI may read of your home, beside toolchains. New loops start with nothing."""
 
     @property
     def is_free(self) -> bool:
@@ -199,6 +203,12 @@ class Limits(Section, frozen=True):
     """The most lines that a candidate may add and remove."""
     kept_logs: Positive = 200
     """How many of the latest iterations keep their logs."""
+    quota_reserve: Annotated[float, Meta(ge=0, lt=1)] = 0
+    """The share of a subscription's allowance that is left for you, where the CLI reports it."""
+    memory_bytes: Positive | None = None
+    """The most memory for each confined command. The default follows from the machine's."""
+    disk_bytes: Positive | None = None
+    """The most that each confined command may write. The default follows from the free space."""
 
 
 class Land(Section, frozen=True):
@@ -227,6 +237,22 @@ class Watch(Section, frozen=True):
     """How long one run may take. A run that takes longer has failed."""
     network: bool = True
     """Whether it has the network, which it needs to reach a service."""
+    failures: Positive = 1
+    """How many runs have to fail during one watch before the landing is rolled back."""
+
+
+class Soak(Section, frozen=True):
+    command: Command | None = None
+    """Runs the project before an iteration that has no task. Its top finding becomes the task."""
+    minutes: Annotated[float, Meta(gt=0, le=1440)] = 5
+    """For how long it runs."""
+
+
+class Evaluation(Section, frozen=True):
+    every: Count = 10
+    """For the self-improvement loop: iterations between exams; 0 is off."""
+    target: str | None = None
+    """The repository on a clone of which the exam is sat. The default is the bundled sample."""
 
 
 class Healer(Section, frozen=True):
@@ -363,6 +389,8 @@ class Definition(Section, frozen=True, kw_only=True):
     limits: Limits = field(default_factory=Limits)
     land: Land = field(default_factory=Land)
     watch: Watch = field(default_factory=Watch)
+    soak: Soak = field(default_factory=Soak)
+    evaluation: Evaluation = field(default_factory=Evaluation)
     healer: Healer = field(default_factory=Healer)
     failures: Failures = field(default_factory=Failures)
     supervise: Supervise = field(default_factory=Supervise)

@@ -31,6 +31,8 @@ class State(Struct):
     waiting_since: float | None = None
     remedy: str | None = None
     """What ends the wait, where only the user can."""
+    looked_at: str | None = None
+    """What the latest tick looked at, if it found nothing to do."""
 
     def halt(self, reason: str) -> None:
         """A pause is the user's, and stays."""

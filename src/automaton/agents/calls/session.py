@@ -84,7 +84,7 @@ class Session:
         """Books the call. Raises `Skip` if the day has no room for it."""
         context = call.context
         self.call, self.settings = call, context.definition.agent
-        self.booking = Booking(context.loop, context.definition, time.time())
+        self.booking = Booking(context.loop, context.definition, time.time(), context.scope)
         several = context.definition.candidates > 1
         self.transcript = Transcript(
             context.log.folder / "agent.log", f"[{call.candidate}] " if several else ""
@@ -104,6 +104,7 @@ class Session:
         self.transcript.close()
         if self._ran:
             self._book(self.cost)
+            self.booking.settle()
         else:
             self.booking.cancel()
 
