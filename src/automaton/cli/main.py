@@ -13,7 +13,16 @@ from automaton.cli.output import emit, warn
 from automaton.cli.verbs import VERBS
 from automaton.errors import AutomatonError
 
-_TAKE_A_NAME = ("--project", "--from-template", "--operation", "--output", "--check", "--goal")
+_TAKE_A_NAME = (
+    "--project",
+    "--from-template",
+    "--operation",
+    "--output",
+    "--check",
+    "--goal",
+    "--base",
+    "--loop",
+)
 
 
 def verb_names() -> list[str]:

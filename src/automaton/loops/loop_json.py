@@ -39,11 +39,16 @@ _PATTERNS = ("allow", "sealed", "copy", "data")
 
 
 def read_raw(path: Path) -> Raw:
+    with path.open("rb") as file:
+        return raw_from(file.read(SIZE_LIMIT + 1), path)
+
+
+def raw_from(content: bytes, path: Path | str) -> Raw:
     remedy = "Mend the file. JSON has no comments, no trailing commas and only double quotes."
-    if path.stat().st_size > SIZE_LIMIT:
+    if len(content) > SIZE_LIMIT:
         raise AutomatonError(f"{path} is larger than 1 MiB.", "Move long commands into scripts.")
     try:
-        raw = parse_json(path.read_bytes())
+        raw = parse_json(content)
     except UnicodeDecodeError:
         raise AutomatonError(f"{path} is not UTF-8 text.", "Save it as UTF-8.") from None
     except json.JSONDecodeError as error:

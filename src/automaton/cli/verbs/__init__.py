@@ -15,6 +15,7 @@ VERBS = {
     "about": "help version",
     "completion": "completion",
     "status": "status",
+    "judge": "judge",
     "tick": "tick",
     "run": "run",
 }

@@ -122,6 +122,10 @@ class Project(Repo):
     def tip(self, branch: str) -> str | None:
         return self.resolve(f"refs/heads/{branch}")
 
+    @property
+    def is_shallow(self) -> bool:
+        return (self.git_dir / "shallow").exists()
+
     def current_branch(self) -> str | None:
         ref = self.git("symbolic-ref", "-q", "HEAD", check=False).out.strip()
         return ref.removeprefix("refs/heads/") or None

@@ -1,0 +1,1 @@
+"""`--judge`: a verdict on anybody's commit, with no loop, agent or schedule."""
