@@ -1,3 +1,6 @@
+import re
+import shlex
+
 import pytest
 
 from automaton.store.notes import lessons
@@ -109,3 +112,42 @@ def test_a_commit_that_the_user_dropped_does_not_come_back(project):
 
     assert story.status()["waiting"] == story.json("--apply", "--squash")["commits"] == 1
     assert project.files("main") == ["notes", "value"]
+
+
+def test_a_refused_merge_names_every_file_and_its_advice_works(project):
+    names = [f"a rather long folder name/file-{number}.txt" for number in range(25)]
+    project.commit(dict.fromkeys(names, "one\n\n\n\n\ntwo\n") | {".gitignore": "built/\n"})
+    story = Story(project)
+    story.land(dict.fromkeys(names, "ONE\n\n\n\n\ntwo\n") | {"né": "1\n", "built/x": "1\n"})
+    project.write(dict.fromkeys(names, "one\n\n\n\n\nmine\n"))
+    project.write({"né": "mine\n", "built/x": "mine\n", "built/y": "", "notes": "unrelated\n"})
+
+    said = story.say("--apply", code=1)
+
+    assert "uncommitted changes in 25 files" in said and all(name in said for name in names)
+    assert "2 files that git does not track: né, built/x." in said and "notes" not in said
+    stash, pop, _ = map(shlex.split, re.findall("`(.+?)`", said))
+    project.git(*stash[1:])
+    assert "stash" not in story.say("--apply", code=1).replace(str(project.path), "")
+    for name in ("né", "built/x"):
+        (project.path / name).unlink()
+    story.say("--apply")
+    project.git(*pop[1:])
+    assert (project.path / names[0]).read_text() == "ONE\n\n\n\n\nmine\n"
+
+
+def test_a_revert_needs_the_user_until_it_is_merged_which_it_can_be_alone(project):
+    story = Story(project)
+    story.land()
+    story.say("--apply")
+    story.land({"other": "new\n"})
+    story.say("--rollback", 1)
+
+    assert story.status()["reverts"] == [1]
+    for verb in ("--status", "--report"):
+        assert "`automaton --apply demo --only 1`" in story.say(verb)
+    story.say("--apply", "--only", 1)
+
+    assert (project.path / "value").read_text() == "10\n" and "other" not in project.files("main")
+    assert (story.status()["reverts"], story.status()["waiting"]) == ([], 1)
+    assert "still has" not in story.say("--status") + story.say("--report") + story.say("--show", 1)

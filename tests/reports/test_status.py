@@ -2,6 +2,7 @@ import json
 import os
 import pty
 import re
+import shlex
 import subprocess
 import sys
 import time
@@ -13,7 +14,7 @@ from automaton.store import log
 from automaton.store.healing import WATCH, Watching
 from automaton.store.outbox import OUTBOX
 from automaton.store.records import Iteration
-from automaton.store.state import JOURNAL
+from automaton.store.state import JOURNAL, STATE
 from tests.reports.stories import HOSTILE, Story
 from tests.support import AUTOMATON, Project, automaton
 
@@ -221,3 +222,37 @@ def test_a_command_is_never_broken():
     command = "`automaton --configure-loop demo --set goal=TEXT`"
     assert wrap(f"Mend it with {command}.", 30) == ["Mend it with", f"{command}."]
     assert wrap("x" * 70, 30) == ["x" * 30, "x" * 30, "x" * 10]
+
+
+def test_held_work_is_named_however_old(project):
+    story = Story(project)
+    story.add("held", "review", {"notes": "two\n"})
+    with story.loop.store.transaction():
+        for number in range(2, 300):
+            log.record(story.loop, Iteration(iteration=number, outcome="no-change"))
+
+    assert story.status()["held"] == [1]
+    assert "Decide on iteration 1" in story.say("--report")
+
+
+def test_it_says_what_an_idle_tick_looked_at(project):
+    story = Story(project)
+    with story.loop.store.editing(STATE) as state:
+        state.looked_at = "3 loops and their last 40 iterations"
+
+    assert story.status()["looked_at"] == state.looked_at
+    assert re.search(f"Looked at +{state.looked_at}", story.say("--status"))
+
+
+def test_where_two_projects_have_a_loop_of_one_name_commands_name_the_project(project, tmp_path):
+    Story(project).land()
+    assert "--project" not in automaton().stdout
+    other = Project(tmp_path / "an other", {"value": "10\n"})
+    (story := Story(other)).land()
+
+    (merge,) = re.findall(r"`automaton (--apply .*other.*)`", project.run().stdout)
+    project.run(*shlex.split(merge))
+
+    assert [(each.path / "value").read_text() for each in (project, other)] == ["10\n", "9\n"]
+    commands = story.json("--report")["commands"].values()
+    assert all(str(other.path) in shlex.split(command) for command in commands)

@@ -12,6 +12,7 @@ from automaton.loops.neighbours import require_own_branch
 from automaton.queue.branch import Branch
 from automaton.queue.entries import Entry, is_own
 from automaton.queue.gating import Fault, Gatekeeper
+from automaton.queue.obstacles import files_in_the_way
 from automaton.queue.replaying import Line, replay
 from automaton.queue.unmerged import unmerged
 from automaton.store.log import find_iteration
@@ -63,6 +64,8 @@ def apply(context: Context, wish: Wish, tidy: Callable[[dict[str, str]], None]) 
 
 
 def _title(entry: Entry) -> str:
+    if entry.rollback:
+        return f"The revert of iteration {entry.rollback}"
     return f"Iteration {entry.iteration}" if entry.iteration else f"The commit {entry.commit[:12]}"
 
 
@@ -111,19 +114,23 @@ def _fails(branch: Branch, line: Line, fault: Fault) -> AutomatonError:
 
 
 def _advance(branch: Branch, base: str, commit: str) -> None:
-    if objection := branch.advance_base(base, commit):
-        again = f"run {branch.loop.command('apply')} again."
-        raise AutomatonError(
-            f"git refuses to advance {branch.base}, and nothing was changed:\n{objection}",
-            f"Commit or stash your changes, then {again}"
-            if branch.base_tip() == base
-            else f"Just {again}",
-        )
+    if not (objection := branch.advance_base(base, commit)):
+        return
+    again, has_moved = branch.loop.command("apply"), branch.base_tip() != base
+    raise (not has_moved and files_in_the_way(branch, base, commit, again)) or AutomatonError(
+        f"git refuses to advance {branch.base}, and nothing was changed:\n{objection}",
+        f"Just run {again} again." if has_moved else f"Settle that, then run {again} again.",
+    )
+
+
+def _number(entry: Entry) -> int:
+    """What `--only` calls it. A revert goes by the iteration that it undoes, a person's by 0."""
+    return entry.iteration or entry.rollback or 0
 
 
 def _choose(branch: Branch, waiting: list[Entry], choices: list[range]) -> list[Entry]:
     """A range takes whatever waits within it."""
-    loop, numbers = branch.loop, [each.iteration for each in waiting if each.iteration]
+    loop, numbers = branch.loop, [*dict.fromkeys(map(_number, waiting))]
     for choice in choices:
         if any(number in choice for number in numbers):
             continue
@@ -135,7 +142,7 @@ def _choose(branch: Branch, waiting: list[Entry], choices: list[range]) -> list[
         if outcome == "held":
             remedy = f"Accept it first with {loop.command('apply', choice[0])}."
         raise AutomatonError(f"Iteration {choice[0]} does not wait to be merged: {why}.", remedy)
-    return [e for e in waiting if e.iteration and any(e.iteration in choice for choice in choices)]
+    return [e for e in waiting if any(_number(e) in choice for choice in choices)]
 
 
 def _squash_message(branch: Branch, line: Line, subject: str | None) -> str:

@@ -54,16 +54,20 @@ def roll_back(context: Context, number: int | None, why: str, is_harm: bool = Tr
         # The user may have merged the change, and the revert has to fit on top of what they did.
         tip = follow_base(branch)
         landing = find_iteration(context.loop, landing.iteration or 0)
-        record = _revert(context, landing, tip, redact(plain(why)).strip())
+        record, advice = _revert(context, landing, tip, redact(plain(why)).strip())
     except Ended as ended:
         raise Postponed(
             f"Iteration {landing.iteration} cannot be rolled back yet. {ended}",
             "Then ask for it again.",
         ) from None
-    return journal.finish(branch.loop, branch.definition, record, is_harm=is_harm)
+    record = journal.finish(branch.loop, branch.definition, record, is_harm=is_harm)
+    return replace(record, detail="\n".join([record.detail or "", *advice]))
 
 
-def _revert(context: Context, landing: Iteration, tip: str, why: str) -> Iteration:
+def _revert(
+    context: Context, landing: Iteration, tip: str, why: str
+) -> tuple[Iteration, list[str]]:
+    """The record, and advice that holds only for now, and so is not logged."""
     assert landing.commit and landing.baseline
     loop, repo, branch = context.loop, context.repo, Branch.of(context)
     # Following the base may have taken it out of the queue.
@@ -82,20 +86,20 @@ def _revert(context: Context, landing: Iteration, tip: str, why: str) -> Iterati
     record = replace(landing, outcome="rolled-back", reason=None)
     mark_redone(loop, landing)
     if tree == repo.tree(tip):
-        return replace(record, detail=f"{why}\n{loop.branch} no longer had the change.")
+        return replace(record, detail=f"{why}\n{loop.branch} no longer had the change."), []
     commit = repo.commit(tree, [tip], _message(branch, landing, why))
     notes = [why, f"Reverted by {commit.id[:12]}."]
     if not branch.move(tip, commit.id, replace(record, detail="\n".join(notes))):
         raise Skip("locked", f"Somebody else is moving {loop.branch}. Let them finish.")
     if commit.unsigned:
         notes.append(f"The revert is not signed, though commit.gpgsign is set: {commit.unsigned}")
+    advice = []
     if objection := merge_if_asked(context, commit.id):
-        notes.append(f"The revert waits on {loop.branch}, as it cannot be merged: {objection}")
+        advice.append(f"The revert waits on {loop.branch}, as it cannot be merged: {objection}")
     if _base_has(branch, landing):
-        notes.append(
-            f"{branch.base} still has the change. Take the revert with {loop.command('apply')}."
-        )
-    return replace(record, detail="\n".join(notes))
+        alone = loop.command("apply", "--only", landing.iteration)
+        advice.append(f"{branch.base} still has the change. Merge the revert with {alone}.")
+    return replace(record, detail="\n".join(notes)), advice
 
 
 def _base_has(branch: Branch, landing: Iteration) -> bool:

@@ -99,16 +99,19 @@ def describe_total(report: Report) -> str:
         return "No change stands." if report.rollbacks else "Nothing landed."
     if not (total := report.total):
         return f"{counted(len(report.landings), 'change')} landed. The loop has no metric."
-    span = f"{total.first[:10]} against {total.last[:10]}"
+    since = f" It starts at iteration {total.since_iteration}, after your own commits."
+    since = since if total.since_iteration else ""
     if not total.metric:
-        why = total.problem or f"automaton --report {report.name} does that"
-        return f"First against last is not measured: {why}."
+        why = total.problem or f"{report.measure.strip('`')} does that"
+        guess = report.estimate and describe_metric(report.estimate)
+        guess = f"About {guess}, going by each change's own measurement. " if guess else ""
+        return f"{guess}The whole is not measured: {why}.{since}"
+    span = f"{total.first[:10]} against {total.last[:10]}"
+    span = "with these changes and without them" if total.made_up else span
     words = f"{describe_metric(total.metric)}, measured directly, {span}."
     if total.metric.interval and total.metric.interval[0] <= 0 <= total.metric.interval[1]:
         words += " That is within the noise."
-    if total.since_iteration:
-        words += f" It starts at iteration {total.since_iteration}, after your own commits."
-    return words
+    return words + since
 
 
 def _landing(landing: Landing) -> Section:

@@ -3,7 +3,9 @@
 from pathlib import Path
 
 from automaton.reports.layout import Sheet, Span, Styled, clip, tone
+from automaton.reports.period import run_period
 from automaton.reports.scores import describe_scores
+from automaton.reports.spending import describe_spending, spending_of
 from automaton.store.healing import Score
 from automaton.store.loop import Loop
 from automaton.store.records import Iteration
@@ -15,6 +17,7 @@ from automaton.store.wording import (
     describe_metric,
     describe_outcome,
     describe_tests,
+    is_proposal,
     subject,
 )
 from automaton.system.text import counted, duration, listing, one_line
@@ -45,7 +48,7 @@ def render_log(entries: list[Iteration]) -> Styled:
 
 def iteration_facts(entry: Iteration) -> dict[str, str]:
     facts = {
-        "Change": entry.commit and subject(entry),
+        "Change": (entry.commit or is_proposal(entry)) and subject(entry),
         "Commit": entry.commit and entry.commit[:12],
         "Files": listing(entry.files),
         "Task": entry.task and f"{entry.task} ({entry.purpose})",
@@ -148,7 +151,7 @@ def render_run(loop: Loop, run: Run, scores: list[Score]) -> str:
     facts = {
         "Work": f"{counted(run.iterations, 'iteration')} in {duration(run.seconds)}",
         "Landed": str(run.landed),
-        "Cost": describe_cost(run.cost),
+        "Cost": describe_spending(spending_of(loop, run_period(loop, run))),
         "Tags": ", ".join(run.tags),
     }
     lines = [f"Run {run.id} of {loop.name} stopped ({run.reason}). {run.detail}"]

@@ -2,66 +2,37 @@
 
 import re
 import shlex
+import time
 from datetime import datetime, timedelta
-from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from automaton.errors import AutomatonError
 from automaton.loops.definition import Definition
+from automaton.loops.trust import is_trusted
 from automaton.queue.candidate_refs import ROUND, candidate_ref
-from automaton.queue.unmerged import unmerged
 from automaton.reports.evidence import new_imports
+from automaton.reports.period import Period as Period
+from automaton.reports.period import run_period as run_period
+from automaton.reports.result import Total, gain_of, result_of
 from automaton.reports.scores import score
-from automaton.reports.total import Total, total_of
-from automaton.reports.trend import Trend, trend_of
+from automaton.reports.spending import all_costs, by_role, describe_spending, spending_of
+from automaton.reports.trend import Trend
+from automaton.reports.waiting import Waiting, waiting_commits
+from automaton.schedulers.schedule_record import overdue, scheduled
 from automaton.store.healing import HealerNote, Score, healer_notes
-from automaton.store.log import history, of_run, since
 from automaton.store.loop import Loop
 from automaton.store.outbox import OUTBOX
+from automaton.store.outcomes import all_held
 from automaton.store.records import Behaviour, Comparison, Cost, Iteration, Tests, sum_costs
 from automaton.store.repository import open_repository
-from automaton.store.runs import Run, is_going, last_run
+from automaton.store.runs import is_going
 from automaton.store.state import JOURNAL, State, load_state
 from automaton.store.tasks import all_tasks
-from automaton.store.wording import count_outcomes, describe_outcome, subject, total_cost
+from automaton.store.wording import count_outcomes, describe_outcome, subject
 from automaton.system.git.repo import Repo
 from automaton.system.text import counted
-
-Kind = Literal["run", "night", "all"]
-_NIGHT = timedelta(hours=24)
-
-
-class Period(Struct):
-    kind: Kind
-    title: str
-    entries: list[Iteration]
-    run: Run | None = None
-
-
-def choose_period(loop: Loop, kind: Kind | None) -> Period:
-    """Without a `kind`: the last run if nothing has happened since, else the last night."""
-    if kind == "all":
-        return Period("all", "the whole loop", history(loop))
-    latest = next(iter(history(loop, last=1)), None)
-    run = last_run(loop)
-    if kind == "run" and not run:
-        raise AutomatonError(
-            f"{loop.name} has had no run.",
-            f"Start one with {loop.command('run')}, or report with --period night.",
-        )
-    if run and (kind == "run" or (kind is None and (not latest or latest.run == run.id))):
-        return run_period(loop, run)
-    if not latest or not latest.started:
-        return Period("night", "the last night", [latest] if latest else [])
-    start = latest.started - _NIGHT
-    entries = [e for e in since(loop, start.timestamp()) if not e.started or e.started >= start]
-    return Period("night", "the last night", entries)
-
-
-def run_period(loop: Loop, run: Run) -> Period:
-    return Period("run", f"run {run.id}", of_run(loop, run), run)
-
 
 MOST_DETAILED = 2000
 """A report counts all of its iterations, but lists and draws only this many of the latest."""
@@ -85,6 +56,8 @@ class Landing(Struct, kw_only=True):
     behaviour: Behaviour | None = None
     new_imports: list[str]
     reproduce: str | None
+    replayed: bool = False
+    """Whether it has been moved onto other commits since it was measured."""
     waiting: bool
 
 
@@ -102,7 +75,10 @@ class Report(Struct, kw_only=True):
     iterations: int
     outcomes: str
     total: Total | None
+    estimate: Comparison | None
+    """What the changes' own gains come to, for as long as the total is not measured."""
     cost: Cost | None
+    cost_by_role: dict[str, Cost]
     cost_in_words: str
     waiting: int
     attempts: list[Attempt]
@@ -112,16 +88,21 @@ class Report(Struct, kw_only=True):
     notes: list[HealerNote]
     scores: list[Score]
     next_step: str
+    measure: str
+    """The command that measures the total."""
     commands: dict[str, str]
     trend: Trend
 
 
 def build_report(loop: Loop, definition: Definition, period: Period) -> Report:
     repo, state = open_repository(loop), load_state(loop)
-    entries, shown = period.entries, period.entries[-MOST_DETAILED:]
-    waiting = {each.commit for each in unmerged(repo, loop, definition.base or "")}
+    result, spending = result_of(loop, definition, period.entries), spending_of(loop, period)
+    entries, shown = result.entries, result.entries[-MOST_DETAILED:]
+    queue = waiting_commits(loop, definition.base or "")
+    waiting = {each.commit for each in queue}
     landings = _landings(loop, repo, shown, waiting)
-    held = [entry for entry in shown if entry.outcome == "held"]
+    held, trend = all_held(loop)[-MOST_DETAILED:], result.trend
+    hindrance = _hindrance(loop, definition, state)
     first, last = (entries[0].iteration or 0, entries[-1].iteration or 0) if entries else (1, 0)
     started, seconds = _span(period)
     return Report(
@@ -134,12 +115,14 @@ def build_report(loop: Loop, definition: Definition, period: Period) -> Report:
         title=f"{loop.name}: {period.title}",
         started=started,
         seconds=seconds,
-        stopped=_why_stopped(period, state),
+        stopped=_why_stopped(period, hindrance and hindrance[0]),
         iterations=len(entries),
         outcomes=count_outcomes(entries),
-        total=total_of(loop, definition, repo, entries),
-        cost=sum_costs(entry.cost for entry in entries),
-        cost_in_words=total_cost(entries),
+        total=result.total,
+        estimate=_estimate(trend, definition),
+        cost=sum_costs(all_costs(spending)),
+        cost_by_role=by_role(spending),
+        cost_in_words=describe_spending(spending),
         waiting=len(waiting),
         attempts=_attempts(loop, shown),
         landings=landings,
@@ -147,10 +130,23 @@ def build_report(loop: Loop, definition: Definition, period: Period) -> Report:
         held=held,
         notes=[note for note in healer_notes(loop) if first <= note.iteration <= last][-5:],
         scores=score(entries, all_tasks(loop)) if entries else [],
-        next_step=next_step(loop, definition, state, entries, len(waiting)),
-        commands=commands_for(loop, definition, shown, waiting),
-        trend=trend_of(shown),
+        next_step=next_step(loop, definition, state, entries, queue, held),
+        measure=loop.command("report", "--period", period.kind),
+        commands=commands_for(loop, definition, shown, waiting, held),
+        trend=_from(trend, (shown[0].iteration or 0) if shown else 0),
     )
+
+
+def _estimate(trend: Trend, definition: Definition) -> Comparison | None:
+    if not trend.estimated:
+        return None
+    before, after = trend.levels[0], trend.levels[-1]
+    return Comparison(before, after, gain_of(before, after, definition), unit=trend.unit)
+
+
+def _from(trend: Trend, first: int) -> Trend:
+    points = [point for point in trend.points if point.iteration >= first]
+    return replace(trend, points=points, line=[at for at in trend.line if at[0] >= first - 1])
 
 
 def _span(period: Period) -> tuple[datetime | None, float]:
@@ -163,17 +159,41 @@ def _span(period: Period) -> tuple[datetime | None, float]:
     return timed[0][0], max((end - timed[0][0]).total_seconds(), 0)
 
 
-def _why_stopped(period: Period, state: State) -> str:
-    if run := period.run:
-        if run.ended:
-            return run.detail or f"It stopped: {run.reason}."
-        return "It is still going." if is_going(run) else "It was killed."
-    return {
-        "running": "It has not: the loop is running.",
-        "paused": "You paused it.",
-        "halted": f"It halted. {state.reason}",
-        "done": "The metric reached its target.",
-    }[state.status]
+def _hindrance(loop: Loop, definition: Definition, state: State) -> tuple[str, str] | None:
+    """What keeps the loop from going on by itself, and the step that ends that."""
+    resume = loop.command("resume-loop")
+    if state.status == "halted":
+        return (
+            f"The loop is halted. {state.reason or ''}",
+            f"Mend what halted it, then run {resume}.",
+        )
+    if state.status == "paused":
+        return "You paused the loop.", f"Let it go on with {resume}."
+    if state.status == "done":
+        higher = loop.command("configure-loop", "--set", "metric.target=NUMBER")
+        step = f"Set a new target with {higher}, or leave it at that."
+        return "The metric has reached its target.", step
+    if not is_trusted(loop, definition):
+        return "Its definition is not approved.", f"Approve it with {loop.command('trust-loop')}."
+    if not scheduled(loop):
+        step = f"Schedule it with {loop.command('install-schedule')}."
+        return "The loop is not scheduled, so no tick comes by itself.", step
+    if overdue(loop, time.time()):
+        step = f"Find out why with {loop.command('doctor')}."
+        return "The scheduler has stopped firing.", step
+    if state.waiting_for:
+        step = f"It goes on when it no longer has to wait for {state.waiting_for}."
+        return f"The loop waits for {state.waiting_for}.", state.remedy or step
+    return None
+
+
+def _why_stopped(period: Period, hindrance: str | None) -> str:
+    if not (run := period.run):
+        return hindrance or "It has not: the loop is running."
+    if is_going(run):
+        return "It is still going."
+    ending = (run.detail or f"It stopped: {run.reason}.") if run.ended else "It was killed."
+    return f"{ending} {hindrance}" if hindrance else ending
 
 
 def _attempts(loop: Loop, entries: list[Iteration]) -> list[Attempt]:
@@ -198,7 +218,7 @@ def _attempts(loop: Loop, entries: list[Iteration]) -> list[Attempt]:
             label, verdict = f"{number}.{other.number}", other.verdict
             result = describe_outcome(verdict)
             ref = other.commit and ref_of(number, other.number)
-            result = "passed, not chosen" if verdict.outcome == "landed" else result
+            result = "not chosen" if verdict.outcome == "landed" else result
             rows.append(Attempt(slug(label, other.summary), issue, ref, result, other.commit))
         if several and not entry.commit:
             continue
@@ -230,6 +250,7 @@ def _landings(loop: Loop, repo: Repo, entries: list[Iteration], waiting: set[str
             behaviour=entry.behaviour,
             new_imports=imports.get(commit, []),
             reproduce=typed(loop, "remeasure", entry.iteration) if entry.metric else None,
+            replayed=bool(entry.measured_on),
             waiting=commit in waiting,
         )
         for commit, entry in landed.items()
@@ -237,41 +258,60 @@ def _landings(loop: Loop, repo: Repo, entries: list[Iteration], waiting: set[str
 
 
 def next_step(
-    loop: Loop, definition: Definition, state: State, entries: list[Iteration], waiting: int
+    loop: Loop,
+    definition: Definition,
+    state: State,
+    entries: list[Iteration],
+    waiting: list[Waiting],
+    held: list[Iteration],
 ) -> str:
-    """The one thing that is most worth doing now."""
-    held = [entry.iteration for entry in entries if entry.outcome == "held"]
-    if waiting:
-        commits = counted(waiting, "commit")
-        return f"Merge {commits} into {definition.base} with {loop.command('apply')}."
-    if state.status == "halted":
-        return f"Mend what halted the loop, then run {loop.command('resume-loop')}."
-    if held:
-        return f"Decide on iteration {held[0]}: read it with {loop.command('show', held[0])}."
-    if not entries:
-        return f"Nothing has been tried yet. Start with {loop.command('tick')}."
-    if entries[-1].outcome == "failed":
-        return f"Find out why it fails with {loop.command('show', entries[-1].iteration)}."
-    if state.status == "done":
-        higher = loop.command("configure-loop", "--set", "metric.target=NUMBER")
-        return f"Set a new target with {higher}, or leave it at that."
-    if state.status == "paused":
-        return f"Let it go on with {loop.command('resume-loop')}."
+    """The one thing that is most worth doing now, and what else keeps the loop from going on."""
+    decision = _decision(loop, definition, entries, waiting, held)
+    if hindrance := _hindrance(loop, definition, state):
+        return f"{decision} {hindrance[1]}" if decision else hindrance[1]
+    if decision:
+        return decision
     if not any(entry.outcome == "landed" for entry in entries[-definition.limits.stall :]):
         goal = loop.command("configure-loop", "--set", "goal=TEXT")
         return f"Nothing is landing. Tell the agent where to look with {goal}."
     return "All of its work is merged. Leave it running."
 
 
+def _decision(
+    loop: Loop,
+    definition: Definition,
+    entries: list[Iteration],
+    waiting: list[Waiting],
+    held: list[Iteration],
+) -> str | None:
+    if number := next((each.iteration for each in waiting if each.is_revert), None):
+        alone = loop.command("apply", "--only", number)
+        return f"{definition.base} still has iteration {number}. Merge its revert with {alone}."
+    if waiting:
+        commits = counted(len(waiting), "commit")
+        return f"Merge {commits} into {definition.base} with {loop.command('apply')}."
+    if held and (number := held[0].iteration):
+        return f"Decide on iteration {number}: read it with {loop.command('show', number)}."
+    if not entries:
+        return f"Nothing has been tried yet. Start with {loop.command('tick')}."
+    if entries[-1].outcome == "failed":
+        return f"Find out why it fails with {loop.command('show', entries[-1].iteration)}."
+    return None
+
+
 def commands_for(
-    loop: Loop, definition: Definition, entries: list[Iteration], waiting: set[str]
+    loop: Loop,
+    definition: Definition,
+    entries: list[Iteration],
+    waiting: set[str],
+    held: list[Iteration],
 ) -> dict[str, str]:
-    landings = [entry for entry in entries if entry.outcome == "landed"]
-    held = [entry for entry in entries if entry.outcome == "held"]
+    landings = [entry for entry in entries if entry.outcome == "landed" and entry.commit]
     commands = {"Inspect the log": typed(loop, "log")}
     if waiting:
+        place = ["-C", str(loop.project)] if loop.has_namesake() else []
         commands["Inspect the diff"] = shlex.join(
-            ["git", "diff", f"{definition.base}...{loop.branch}"]
+            ["git", *place, "diff", f"{definition.base}...{loop.branch}"]
         )
         commands["Keep all"] = typed(loop, "apply")
         commands["Keep as one"] = typed(loop, "apply", "--squash")

@@ -13,17 +13,21 @@ from automaton.loops.definition import Definition
 from automaton.loops.due import due_at
 from automaton.loops.loop_json import load_definition
 from automaton.loops.trust import is_trusted
-from automaton.queue.unmerged import count_unmerged, is_full
+from automaton.queue.unmerged import is_full
 from automaton.reports.layout import Sheet, Styled, clip, tone, width_of
+from automaton.reports.result import gain_of, result_of
+from automaton.reports.trend import sparkline
+from automaton.reports.waiting import waiting_commits
 from automaton.schedulers.schedule_record import next_firing, overdue, scheduled, scheduled_trouble
 from automaton.store.builds import builds_size
 from automaton.store.doubts import DOUBTS, describe_doubts
-from automaton.store.healing import WATCH
+from automaton.store.healing import HARM, WATCH
 from automaton.store.local import UPGRADED
 from automaton.store.log import history
 from automaton.store.loop import Loop
 from automaton.store.money import spent_today
 from automaton.store.outbox import OUTBOX
+from automaton.store.outcomes import all_held
 from automaton.store.records import Comparison, Cost, Iteration
 from automaton.store.state import JOURNAL, TIMING, State, load_state
 from automaton.store.waits import ROOM
@@ -37,7 +41,7 @@ from automaton.store.wording import (
 from automaton.system.text import counted, duration, listing, one_line
 
 RECENT = 100
-"""How many of the latest iterations the trend and the list of held ones cover."""
+"""How many of the latest iterations the trend covers."""
 
 
 class LoopStatus(Struct, kw_only=True):
@@ -54,16 +58,24 @@ class LoopStatus(Struct, kw_only=True):
     waiting: int | None = None
     """How many of the loop's commits the base branch lacks."""
     held: list[int] = []
+    reverts: list[int] = []
+    """The iterations that are rolled back, and whose change the base branch still has."""
+    queued_rollbacks: list[int] = []
+    looked_at: str | None = None
+    """What the latest tick looked at, if it found nothing to do."""
     working_on: int | None = None
     working_since: datetime | None = None
     watching: str | None = None
     watched_until: datetime | None = None
     recent: str | None = None
     trend: list[float] = []
-    """The metric as each recent landing left it, after the value that it started from."""
+    """The metric without the recent changes that stand, and then with each of them."""
+    trend_since: int | None = None
+    """Set if earlier landings are left out, because they cannot be told from later commits."""
     gain: float | None = None
     estimated: bool = False
-    """The trend multiplies noisy gains, which overstates them."""
+    """The trend is worked out from the changes' own gains, and not measured from end to end."""
+    noisy: bool = False
     unit: str | None = None
     spent_today: Cost | None = None
     unpriced_calls: int = 0
@@ -86,13 +98,15 @@ def status_of(loop: Loop, now: float) -> LoopStatus:
         status.reason = str(AutomatonError.of(error))
         return status
     status.status, status.reason, status.base = state.status, state.reason, definition.base
+    status.looked_at = state.looked_at
     parts: tuple[Callable[[LoopStatus, Loop, Definition, State, float], None], ...]
-    parts = (_standing, _schedule, _work, _waiting, _money, _deliveries)
+    parts = (_standing, _schedule, _work, _waiting, _decisions, _money, _deliveries)
     for part in parts:
         try:
             part(status, loop, definition, state, now)
         except (AutomatonError, OSError) as error:
             status.needs.append(str(AutomatonError.of(error)))
+    status.needs = list(dict.fromkeys(status.needs))
     return status
 
 
@@ -143,36 +157,53 @@ def _work(status: LoopStatus, loop: Loop, definition: Definition, state: State, 
     if not (entries := history(loop, last=RECENT)):
         return
     status.last = last = entries[-1]
-    status.recent = count_outcomes(entries)
-    if len(entries) == RECENT:
-        status.recent += f" in the last {RECENT}"
-    status.held = [entry.iteration or 0 for entry in entries if entry.outcome == "held"]
-    if status.held:
-        first, numbers = status.held[0], listing([str(number) for number in status.held])
-        status.needs.append(
-            f"Held for you: {numbers}. Read {loop.command('show', first)}, then "
-            f"{loop.command('apply', first)} or {loop.command('drop', first)}."
-        )
     if last.outcome == "failed" and last.reason != "untrusted" and state.status != "halted":
         status.needs.append(
             f"Iteration {last.iteration} failed: {one_line(last.detail or '', 600)}"
         )
-    if any(entry.metric for entry in entries):
-        from automaton.reports.trend import trend_of
+    result = result_of(loop, definition, entries)
+    status.recent = count_outcomes(result.entries)
+    if len(entries) == RECENT:
+        status.recent += f" in the last {RECENT}"
+    status.last, trend = result.entries[-1], result.trend
+    status.trend, status.unit, status.estimated = trend.levels, trend.unit, trend.estimated
+    status.noisy = trend.noise is not None
+    status.trend_since = result.total.since_iteration if result.total else None
+    if trend.levels:
+        status.gain = gain_of(trend.levels[0], trend.levels[-1], definition)
 
-        trend = trend_of(entries)
-        values = [value for _, value in trend.line]
-        status.trend = [v for i, v in enumerate(values) if not i or v != values[i - 1]]
-        status.unit, status.estimated = trend.unit, trend.noise is not None
-        if values[0]:
-            status.gain = (values[-1] - values[0]) * definition.metric.sign / abs(values[0])
+
+def _decisions(
+    status: LoopStatus, loop: Loop, definition: Definition, state: State, now: float
+) -> None:
+    status.held = [entry.iteration or 0 for entry in all_held(loop)]
+    status.queued_rollbacks = sorted(loop.store.read(HARM).why)
+    status.needs += decisions(loop, status)
+
+
+def decisions(loop: Loop, status: LoopStatus) -> list[str]:
+    """Those of its needs for which the dashboard has buttons."""
+    needs = [
+        f"Iteration {number} is rolled back, but {status.base} still has its change. "
+        f"Merge the revert with {loop.command('apply', '--only', number)}."
+        for number in status.reverts
+    ]
+    if status.held:
+        first, numbers = status.held[0], listing([str(number) for number in status.held])
+        needs.append(
+            f"Held for you: {numbers}. Read {loop.command('show', first)}, then "
+            f"{loop.command('apply', first)} or {loop.command('drop', first)}."
+        )
+    return needs
 
 
 def _waiting(
     status: LoopStatus, loop: Loop, definition: Definition, state: State, now: float
 ) -> None:
     if definition.base:
-        status.waiting = count_unmerged(loop, definition.base) if status.last else 0
+        waiting = waiting_commits(loop, definition.base) if status.last else []
+        status.waiting = len(waiting)
+        status.reverts = [each.iteration or 0 for each in waiting if each.is_revert]
     has_room = state.waiting_for == ROOM and not is_full(loop, definition)
     if state.status == "running" and not has_room:
         status.waiting_for, status.waiting_since = state.waiting_for, _moment(state.waiting_since)
@@ -219,6 +250,9 @@ def status_facts(status: LoopStatus, now: float, bars: bool = False) -> dict[str
         "Watching": status.watching
         and status.watched_until
         and f"{status.watching[:10]}, for {_roughly(status.watched_until.timestamp() - now)} more",
+        "Queued": status.queued_rollbacks
+        and f"the rollback of iteration {listing([*map(str, status.queued_rollbacks)])}",
+        "Looked at": status.looked_at and one_line(status.looked_at, 600),
         "Trend": _describe_trend(status, bars),
         "Lately": status.recent,
         "Last": status.last and _describe_last(status.last, now),
@@ -248,14 +282,14 @@ def _describe_trend(status: LoopStatus, bars: bool) -> str | None:
         return None
     if len(status.trend) == 1:
         return f"steady at {describe_metric(Comparison(status.trend[0], unit=status.unit))}"
-    from automaton.reports.trend import sparkline
-
     first, last = status.trend[0], status.trend[-1]
-    if status.estimated:
+    if status.noisy:
         first, last = (float(f"{value:.3g}") for value in (first, last))
     words = describe_metric(Comparison(first, last, status.gain, unit=status.unit))
     if status.estimated:
-        words = words.replace("(", "(an estimated ")
+        words = words.replace("(", "(an estimated ", 1) if status.gain else f"about {words}"
+    if status.trend_since:
+        words += f", since iteration {status.trend_since}"
     return f"{sparkline(status.trend, _SPARKLINE)}  {words}" if bars else words
 
 

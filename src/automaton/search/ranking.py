@@ -5,10 +5,9 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from automaton.iteration.candidate import Proposal
-from automaton.store.records import Comparison, Verdict
+from automaton.store.records import IN_THE_HEATS, OUTRANKED, Comparison, Verdict
+from automaton.store.records import lost_to_another as lost_to_another
 
-_IN_THE_HEATS = "It was dropped in the heats"
-_OUTRANKED = "It passed, but"
 _OUTCOMES = ("held", "rejected", "no-change", "failed", "skipped", "interrupted")
 
 
@@ -55,16 +54,11 @@ def ends_the_finals(verdict: Verdict | None) -> bool:
 
 
 def dropped(candidate: Proposal, heat: Comparison, finalist: int) -> Proposal:
-    detail = f"{_IN_THE_HEATS}, behind candidate {finalist}."
+    detail = f"{IN_THE_HEATS}, behind candidate {finalist}."
     return replace(candidate, verdict=Verdict("rejected", "no-gain", detail, heat))
 
 
 def outranked(candidate: Proposal, best: Proposal) -> Proposal:
-    detail = f"{_OUTRANKED} candidate {best.number} came first."
+    detail = f"{OUTRANKED} candidate {best.number} came first."
     assert candidate.evidence
     return replace(candidate, verdict=candidate.evidence.verdict("rejected", "no-gain", detail))
-
-
-def lost_to_another(verdict: Verdict) -> bool:
-    """Whether nothing is known against the change itself."""
-    return (verdict.detail or "").startswith((_IN_THE_HEATS, _OUTRANKED))

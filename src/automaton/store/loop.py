@@ -164,7 +164,22 @@ class Loop:
 
     def command(self, verb: str, *arguments: object) -> str:
         """What the user types for `verb` on this loop, quoted for use in a message."""
-        return f"`{shlex.join(['automaton', f'--{verb}', self.name, *map(str, arguments)])}`"
+        words = ["automaton", f"--{verb}", self.name, *map(str, arguments)]
+        if "--project" not in words and self.has_namesake():
+            words += ["--project", str(self.project)]
+        return f"`{shlex.join(words)}`"
+
+    def has_namesake(self) -> bool:
+        """Whether the name alone could mean the loop of another project."""
+        entries = (paths.state_dir() / "loops").glob(f"{self.name}-{'[0-9a-f]' * 8}/entry.json")
+        if any(entry.parent.name != self.key for entry in entries):
+            return True
+        # A clone may have brought a loop that this machine does not know yet.
+        with suppress(OSError):
+            for place in (Path.cwd(), *Path.cwd().parents):
+                if (place / ".git").exists():
+                    return place != self.project and Loop(self.name, place).definition_file.exists()
+        return False
 
 
 def loops_folder(project: Path) -> Path:

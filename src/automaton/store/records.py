@@ -75,6 +75,15 @@ class Verdict(Struct, frozen=True):
     behaviour: Behaviour | None = None
 
 
+IN_THE_HEATS = "It was dropped in the heats"
+OUTRANKED = "It passed, but"
+
+
+def lost_to_another(verdict: "Verdict | Iteration") -> bool:
+    """Whether nothing is known against the change itself."""
+    return (verdict.detail or "").startswith((IN_THE_HEATS, OUTRANKED))
+
+
 class Candidate(Struct, frozen=True, kw_only=True):
     number: int
     verdict: Verdict

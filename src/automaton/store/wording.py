@@ -9,6 +9,7 @@ from automaton.store.records import (
     Iteration,
     Tests,
     Verdict,
+    lost_to_another,
     sum_costs,
 )
 from automaton.system.text import counted, one_line
@@ -74,6 +75,8 @@ def describe_difference(program: str, before: str, after: str) -> str:
 
 
 def describe_outcome(ending: Iteration | Verdict) -> str:
+    if ending.reason == "no-gain" and lost_to_another(ending):
+        return "not chosen"
     return f"{ending.outcome} ({ending.reason})" if ending.reason else ending.outcome
 
 
@@ -88,9 +91,16 @@ def describe_change(metric: Comparison) -> str:
     return f"{number(metric.before)} -> {number(metric.after)}"
 
 
+def is_proposal(iteration: Iteration) -> bool:
+    """Whether it offers something other than a commit, such as a change to another loop."""
+    was_offered = iteration.outcome in ("held", "landed", "rolled-back")
+    return not iteration.commit and (was_offered or iteration.reason in ("dropped", "conflict"))
+
+
 def subject(iteration: Iteration) -> str:
     """What an iteration changed or, if it made no commit, what became of it."""
-    text = iteration.summary if iteration.commit else iteration.detail or iteration.summary
+    is_change = iteration.commit or (is_proposal(iteration) and iteration.summary)
+    text = iteration.summary if is_change else iteration.detail or iteration.summary
     return text.strip().partition("\n")[0]
 
 
@@ -103,8 +113,11 @@ def count_outcomes(iterations: list[Iteration]) -> str:
 
 
 def total_cost(iterations: list[Iteration]) -> str:
-    """What they cost together. One whose cost is unknown is never counted as free."""
-    costs = [iteration.cost for iteration in iterations if iteration.cost]
+    return describe_costs([iteration.cost for iteration in iterations if iteration.cost])
+
+
+def describe_costs(costs: list[Cost]) -> str:
+    """What they come to together. One that is unknown is never counted as free."""
     total = sum_costs(costs)
     unknown = sum(cost.usd is None for cost in costs)
     if not unknown or unknown == len(costs):

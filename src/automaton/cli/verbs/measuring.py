@@ -13,8 +13,10 @@ from automaton.loops.loop_json import load_definition
 from automaton.measure.comparing import compare_commits
 from automaton.reports.formats import as_html, as_markdown, as_text
 from automaton.reports.layout import UNLIMITED, Sheet
-from automaton.reports.report import Kind, Report, build_report, choose_period
-from automaton.reports.total import Total, remember_total
+from automaton.reports.period import Kind, choose_period
+from automaton.reports.report import Report, build_report
+from automaton.reports.result import remember_total, result_of
+from automaton.reports.trend import Sides
 from automaton.store.log import find_iteration
 from automaton.store.loop import Loop
 from automaton.store.wording import describe_metric
@@ -49,9 +51,13 @@ def report_verb(
 ) -> None:
     """Report what a run, a night or the whole loop came to, and what to do next."""
     definition = load_definition(loop)
-    report = build_report(loop, definition, choose_period(loop, period))
-    if (total := report.total) and not (total.metric or total.problem or no_measure):
-        _measure(loop, total)
+    chosen = choose_period(loop, period)
+    result, problem = result_of(loop, definition, chosen.entries), None
+    if (total := result.total) and not (total.metric or total.problem or no_measure):
+        problem = _measure(loop, result.sides)
+    report = build_report(loop, definition, chosen)
+    if report.total and problem:
+        report.total.problem = problem
     output = None if output == Path("-") else output
     if output:
         form = form or _BY_SUFFIX.get(output.suffix.lower())
@@ -67,16 +73,17 @@ def report_verb(
         click.echo(_document(report, form), nl=False)
 
 
-def _measure(loop: Loop, total: Total) -> None:
-    """A report that cannot measure says so, and has all the rest."""
+def _measure(loop: Loop, sides: Sides) -> str | None:
+    """Returns why it cannot. The report then says so, and has all the rest."""
     try:
         with measuring(loop) as context:
-            context.log.say(f"Measuring {total.first[:10]} against {total.last[:10]}")
+            context.log.say(f"Measuring {sides.first[:10]} against {sides.last[:10]}")
             logged = context.logging_to(loop.logs("total"))
-            total.metric = compare_commits(logged, total.first, total.last)
-            remember_total(loop, context.digest, total, total.metric)
+            metric = compare_commits(logged, sides.first, sides.last)
+            remember_total(loop, context.digest, sides, metric)
     except AutomatonError as error:
-        total.problem = one_line(error.cause, 400).removesuffix(".")
+        return one_line(error.cause, 400).removesuffix(".")
+    return None
 
 
 def _document(report: Report, form: str | None) -> bytes:

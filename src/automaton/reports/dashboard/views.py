@@ -18,9 +18,10 @@ from automaton.reports.evidence import diff_of, log_names, read_log, samples_of
 from automaton.reports.formats import as_html
 from automaton.reports.iterations import candidate_lines, diff_style, iteration_facts
 from automaton.reports.pages import render_page
-from automaton.reports.report import build_report, choose_period
+from automaton.reports.period import choose_period
+from automaton.reports.report import build_report
+from automaton.reports.result import result_of
 from automaton.reports.status import RECENT, LoopStatus, short_path, status_facts, status_of
-from automaton.reports.trend import trend_of
 from automaton.store.log import find_iteration, history
 from automaton.store.loop import Loop
 from automaton.store.records import Iteration
@@ -147,7 +148,7 @@ def _card(found: Loop, last: int) -> tuple[Card, list[Iteration]]:
     # The status already says what is wrong with a loop that cannot be read.
     with suppress(AutomatonError, OSError):
         definition, entries = load_definition(found), history(found, last)
-        chart = chart_of(trend_of(entries), definition.metric.direction)
+        chart = chart_of(result_of(found, definition, entries).trend, definition.metric.direction)
         return card(True, definition.goal, chart), entries
     return card(), []
 
