@@ -7,8 +7,9 @@ import sys
 
 door, port, *argv = sys.argv[1:]
 subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
+subprocess.run(["ip", "address", "add", "192.0.2.1/32", "dev", "lo"], check=True)
 with (
-    socket.create_server(("127.0.0.1", int(port))) as listener,
+    socket.create_server(("", int(port))) as listener,
     socket.socket(socket.AF_UNIX) as server,
 ):
     server.connect(door)

@@ -13,6 +13,7 @@ the CLI compacts its conversation and the script starts again.
 import json
 import os
 import socket
+import ssl
 import subprocess
 import sys
 import tempfile
@@ -29,6 +30,8 @@ from tests.support import AUTOMATON, ROOT, require
 
 PORT = 8642
 ADDRESS = f"http://127.0.0.1:{PORT}"
+REMOTE = "192.0.2.1"
+"""Another address of the test's own namespace, which no program takes for loopback."""
 KEY = "dummy-key-that-opens-nothing"
 INSTALLED = Path(os.environ.get("TEST_AGENTS") or ROOT / ".agents").resolve()
 
@@ -202,13 +205,33 @@ def installed(agent):
     return program
 
 
+def _certified(folder):
+    require("openssl")
+    new = "openssl req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256".split()
+    authority = "-subj /CN=Authority -keyout ca.key -out ca.pem"
+    server = f"""-subj /CN=Server -keyout tls.key -out tls.pem -CA ca.pem -CAkey ca.key
+        -addext subjectAltName=IP:{REMOTE} -addext basicConstraints=CA:FALSE"""
+    for words in (authority, server):
+        subprocess.run([*new, *words.split()], cwd=folder, check=True, capture_output=True)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(folder / "tls.pem", folder / "tls.key")
+    return context, str(folder / "ca.pem")
+
+
 class ModelServer:
     """`script` may be replaced between ticks. With None, nothing listens."""
 
-    def __init__(self, agent, script):
+    def __init__(self, agent, script, remote=False):
+        """A `remote` one speaks TLS at an address that is not loopback, as a hosted one does."""
         self.agent, self.script = agent, script
-        self.requests = []
+        self.requests, self.connections = [], set()
         self.files, self.variables = _SETUPS[agent]
+        self._tls = None
+        if remote:
+            moved = json.dumps(_SETUPS[agent]).replace(ADDRESS, f"https://{REMOTE}:{PORT}")
+            self.files, self.variables = json.loads(moved)
+            self._tls, authority = _certified(Path.home())
+            self.variables |= dict.fromkeys(("SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS"), authority)
         self.settings = {"agent__name": agent, "agent__env": list(self.variables)}
         self.settings["agent__timeout_seconds"] = 150
         self._closed = threading.Event()
@@ -287,6 +310,9 @@ class ModelServer:
 
     def _converse(self, connection):
         with suppress(OSError), connection:
+            self.connections.add(connection.getsockname()[0])
+            if self._tls:
+                connection = self._tls.wrap_socket(connection, server_side=True)
             _Handler(connection, ("127.0.0.1", 0), self)
 
     def answer(self, path, headers, body):

@@ -14,7 +14,12 @@ def test_a_new_loop_has_its_versioned_files_and_is_invisible_to_git(project):
     project.run("--create-loop", "demo")
     folder = project.folder()
     definition = json.loads((folder / "loop.json").read_text())
-    assert definition == {"version": 1, "name": "demo", "base": "main"}
+    assert definition == {
+        "version": 1,
+        "name": "demo",
+        "agent": {"hosts": [], "readable": []},
+        "base": "main",
+    }
     state = json.loads((folder / ".state.loop").read_text())
     assert (state["version"], state["status"]) == (1, "running")
     assert (folder / ".state.log").read_bytes() == b""

@@ -204,13 +204,14 @@ def test_the_macos_profile(network):
     policy = Policy(tree, Path("/Users/a/project"), network, hidden=[tree.parent])
     program, _, profile, *rest = Seatbelt().wrap(["make", "test"], policy)
     assert program == "/usr/bin/sandbox-exec"
-    assert rest == ["-D", "P0=/Users/a/cache", "-D", f"P1={tree}", "--", "make", "test"]
+    assert rest[:4] == ["-D", "P0=/Users/a/cache", "-D", f"P1={tree}"]
+    assert rest[-5:] == ["-D", "A3=/Users/a/cache", "--", "make", "test"]
     rules = profile.splitlines()
     assert rules[:3] == ["(version 1)", "(allow default)", "(deny file-write*)"]
     assert all(rule.count("(") == rule.count(")") for rule in rules)
     assert {"(deny signal)", "(deny network-outbound)", "(deny lsopen)"} <= set(rules)
     assert ('(remote ip "*:*")' in profile) == network
-    assert rules[-5:-1] == [
+    assert rules[-9:-5] == [
         '(deny file-read-data (subpath (param "P0")))',
         '(deny file-write* (subpath (param "P0")))',
         '(allow file-read-data (subpath (param "P1")))',

@@ -6,6 +6,7 @@ import time
 from automaton.agents.calls.account import Account, Usage, describe_tool, text_of
 from automaton.agents.cli.adapter import Cli, Event, Launch
 from automaton.agents.cli.home import overlaid, read_settings, without
+from automaton.agents.cli.providers import ANTHROPIC
 from automaton.agents.cli.trouble import Trouble
 from automaton.system.process import Result
 
@@ -21,10 +22,12 @@ class Claude(Cli):
     log_in = "`claude auth login`"
     keys = ("CLAUDE_CODE_OAUTH_TOKEN", "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")
     addresses = dict.fromkeys(("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"), "ANTHROPIC_BASE_URL")
+    hosts = ANTHROPIC
     key_stores = (".claude", ".claude.json")
     store_variable = "CLAUDE_CONFIG_DIR"
     instructions = ("CLAUDE.md", "CLAUDE.local.md", ".claude/", ".mcp.json")
     probe = ("auth", "status")
+    temporary_variables = ("CLAUDE_CODE_TMPDIR",)
 
     def furnish(self, launch: Launch) -> dict[str, str]:
         home = launch.home
@@ -38,7 +41,6 @@ class Claude(Cli):
         home.write(".claude.json", json.dumps({k: known[k] for k in _ACCOUNT if k in known}))
         home.copy(folder, ".claude", "CLAUDE.md")
         home.lend(folder, ".claude", ".credentials.json")
-        home.show("Library/Keychains")
         return {
             "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",
             "CLAUDE_CODE_MAX_RETRIES": "4",

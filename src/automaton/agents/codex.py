@@ -3,6 +3,7 @@
 from automaton.agents.calls.account import Account, Usage
 from automaton.agents.cli.adapter import Cli, Event, Launch
 from automaton.agents.cli.home import overlaid, read_settings, without
+from automaton.agents.cli.providers import OPENAI
 from automaton.agents.cli.trouble import Trouble
 from automaton.system.process import Result
 
@@ -15,6 +16,7 @@ class Codex(Cli):
     log_in = "`codex login`"
     keys = ("CODEX_API_KEY", "OPENAI_API_KEY")
     addresses = {"OPENAI_API_KEY": "OPENAI_BASE_URL"}
+    hosts = OPENAI
     key_stores = (".codex",)
     store_variable = "CODEX_HOME"
     instructions = ("AGENTS.md", "AGENTS.override.md", ".codex/", ".agents/")

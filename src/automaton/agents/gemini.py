@@ -6,6 +6,7 @@ import re
 from automaton.agents.calls.account import Account, Usage
 from automaton.agents.cli.adapter import Cli, Event, Launch
 from automaton.agents.cli.home import overlaid, read_settings, without
+from automaton.agents.cli.providers import GOOGLE
 from automaton.agents.cli.trouble import Trouble
 from automaton.system.process import Result
 
@@ -21,6 +22,7 @@ class Gemini(Cli):
     log_in = "`/auth` in `gemini`"
     keys = ("GEMINI_API_KEY", "GOOGLE_API_KEY", "GOOGLE_APPLICATION_CREDENTIALS")
     addresses = {"GEMINI_API_KEY": "GOOGLE_GEMINI_BASE_URL"}
+    hosts = GOOGLE
     key_stores = (".gemini",)
     places = ("GEMINI_CLI_HOME",)
     instructions = ("GEMINI.md", ".gemini/")

@@ -5,6 +5,7 @@ import re
 
 from automaton.agents.calls.account import Account, Usage, describe_tool
 from automaton.agents.cli.adapter import Cli, Event, Launch
+from automaton.agents.cli.providers import ANY_PROVIDER
 from automaton.agents.cli.trouble import Trouble
 
 _STREAM_ERROR = re.compile(r'message="stream error".* small=false .*error\.error="?(.*?)"?$')
@@ -17,6 +18,7 @@ class OpenCode(Cli):
     package = "opencode-ai"
     log_in = "`opencode auth login`"
     keys = ("ANTHROPIC_API_KEY", "OPENAI_API_KEY", "OPENROUTER_API_KEY", "OPENCODE_API_KEY")
+    hosts = ANY_PROVIDER
     key_stores = (".config/opencode", ".local/share/opencode")
     places = (
         "XDG_CONFIG_HOME",
@@ -32,6 +34,8 @@ class OpenCode(Cli):
         settings = home.users("XDG_CONFIG_HOME", ".config") / "opencode"
         names = ("config.json", "opencode.json", "opencode.jsonc", "AGENTS.md")
         home.copy(settings, ".config/opencode", *names)
+        # Where it can write, it downloads its kit for plugins into each new home.
+        home.write(".config/opencode/.gitignore", "").parent.chmod(0o500)
         data = home.users("XDG_DATA_HOME", ".local/share") / "opencode"
         home.lend(data, ".local/share/opencode", "auth.json")
         # The model that was last chosen at the terminal is the default.

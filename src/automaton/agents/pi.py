@@ -6,6 +6,7 @@ from automaton.agents.calls.account import Account, Usage, text_of
 from automaton.agents.cli.adapter import Cli, Event, Launch
 from automaton.agents.cli.guarding import HOOKS
 from automaton.agents.cli.home import read_settings, without
+from automaton.agents.cli.providers import ANY_PROVIDER
 from automaton.agents.cli.trouble import Trouble
 from automaton.system.process import Result
 
@@ -15,6 +16,7 @@ class Pi(Cli):
     package = "@earendil-works/pi-coding-agent"
     log_in = "`/login` in `pi`"
     keys = ("ANTHROPIC_API_KEY", "OPENAI_API_KEY", "GEMINI_API_KEY", "OPENROUTER_API_KEY")
+    hosts = ANY_PROVIDER
     key_stores = (".pi",)
     store_variable = "PI_CODING_AGENT_DIR"
     instructions = ("AGENTS.md", ".pi/")

@@ -1,11 +1,13 @@
 """What every agent is given, and what it answers."""
 
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Literal, Protocol
 
 from msgspec import Struct
 
 from automaton.store.records import Cost, Ended
+from automaton.system.sandbox.policy import Passage
 from automaton.workspaces.context import Context
 from automaton.workspaces.shell import Shell
 
@@ -48,6 +50,15 @@ class Reply(Struct, frozen=True):
     """Why its work must not be judged."""
     exhausted: bool = False
     """Whether it has nothing left to try on this baseline."""
+
+
+class Way(Struct, frozen=True):
+    """What `Shell.run` needs in order to keep an agent to its part of the home and the network."""
+
+    env: dict[str, str] = {}
+    readable: Sequence[Path] = ()
+    hidden: Sequence[Path] = ()
+    passage: Passage | None = None
 
 
 class Agent(Protocol):

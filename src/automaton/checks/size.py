@@ -7,9 +7,10 @@ from pathlib import Path
 from automaton.checks.check import Brief, Evidence, Ruling
 from automaton.loops.definition import Limits
 from automaton.store.records import Verdict
+from automaton.system import deadline
 from automaton.system.git.repo import Repo
 from automaton.system.git.running import MixedLineEndings
-from automaton.system.secrets import redact, secrets_in
+from automaton.system.secrets import redact, secrets_in, secrets_in_file
 from automaton.system.text import listing
 from automaton.system.workspace import Workspace
 from automaton.workspaces.context import Context
@@ -37,6 +38,7 @@ def screened_tree(
     """The workspace's tree, and the objection to any of `paths` that had to be left out of it."""
     objections = _too_much_together(workspace, baseline, paths, limits)
     for path in paths:
+        deadline.heed()
         objections[path] = objections.get(path) or screen(workspace, baseline, path, limits)
     try:
         tree = workspace.snapshot(path for path in paths if not objections[path])
@@ -82,10 +84,10 @@ def screen(workspace: Workspace, baseline: str, path: str, limits: Limits) -> Ve
             detail = f"{name} has {size:,} bytes; limits.file_bytes is {limit:,}."
             return Verdict("rejected", "too-large", detail)
         content = place.read_bytes()
-    # Without its zero bytes, UTF-16 reads as ASCII.
-    text = content.replace(b"\0", b"").decode(errors="replace")
-    if any(_is_new(workspace.repo, baseline, secret) for secret in secrets_in(f"{path}\n{text}")):
-        return Verdict("rejected", "secret", f"{name} holds what looks like a key or a token.")
+    for secret in secrets_in(path) | secrets_in_file(content):
+        deadline.heed()
+        if _is_new(workspace.repo, baseline, secret):
+            return Verdict("rejected", "secret", f"{name} holds what looks like a key or a token.")
     return None
 
 

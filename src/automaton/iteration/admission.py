@@ -17,9 +17,11 @@ from automaton.store.repository import open_repository
 from automaton.store.state import TIMING, load_state
 from automaton.system.sandbox import choose_sandbox
 from automaton.system.sandbox.keystores import private_places
-from automaton.system.scope import Scope
+from automaton.system.scope import Scope, yield_to_user
+from automaton.system.secrets import hold
 from automaton.workspaces.context import Context, Log, Say, writable_folders
 from automaton.workspaces.shell import confine_filter
+from automaton.workspaces.variables import restore_proxies, secret_proxies
 
 LOCKED = Iteration(outcome="skipped", reason="locked", detail="Another tick is running.")
 
@@ -29,6 +31,9 @@ def enter(
 ) -> Context | Iteration:
     """The context in which the tick works, or the record of why it does not."""
     try:
+        if trigger == "scheduled":
+            restore_proxies(loop)
+            yield_to_user()
         admit(loop, definition, trigger, time.time())
         return open_context(loop, definition, scope, say)
     except Ended as ended:
@@ -76,6 +81,7 @@ def _clock(moment: float) -> str:
 
 def open_context(loop: Loop, definition: Definition, scope: Scope, say: Say) -> Context:
     sandbox, warning = choose_sandbox(definition.sandbox.mode)
+    hold(*secret_proxies().values())
     repo = open_repository(loop)
     hidden = [*agents_key_stores(), *private_places(repo.project)]
     writable = writable_folders(loop.project, definition.sandbox)

@@ -75,6 +75,9 @@ def draft(
     raw = with_settings(raw, settings)
     if template:
         raw = complete(template, raw, repo, head)
+    if isinstance(agent := raw.get("agent", {}), dict):
+        # Whichever agent the loop has now: an agent CLI may be chosen later.
+        raw["agent"] = agent | {key: [] for key in ("hosts", "readable") if key not in agent}
     raw["base"] = raw.get("base") or repo.current_branch()
     source = f"{template.folder / 'loop.json'}" if template and not settings else "The definition"
     _check_branches(loop, repo, parse_definition(raw, loop.name, source))

@@ -14,8 +14,9 @@ from automaton.system.files import put_file
 _NOT_LOADED = (3, 113)
 _STILL_UNLOADING = (5, 36, 37)
 _NO_SESSION = (112, 125)
-# A tick that is asked to stop has 20 seconds, and until it has gone its label is taken.
-_UNLOAD_SECONDS = 25
+_STOP_SECONDS = 20
+# Until a tick has gone, its label is taken.
+_UNLOAD_SECONDS = _STOP_SECONDS + 5
 
 
 class Launchd:
@@ -84,6 +85,8 @@ def _agent(label: str, job: Job, arguments: list[str], **when: object) -> bytes:
             "ProgramArguments": ["/bin/sh", plain_path("launchd", job.stub), *arguments],
             # Every other type is throttled, which skews what a tick measures.
             "ProcessType": "Interactive",
+            # The default leaves a tick 5 seconds to end its commands and write its record.
+            "ExitTimeOut": _STOP_SECONDS,
             **when,
         }
     )

@@ -12,8 +12,10 @@ from functools import partial
 from pathlib import Path
 
 from automaton.errors import AutomatonError
+from automaton.system import deadline
 
 _WINDOWS_TRIES = 100
+_HEEDING_SECONDS = 2
 
 
 class Busy(AutomatonError):
@@ -78,11 +80,15 @@ def locked(path: Path, wait: float = 60, busy: Busy | None = None) -> Iterator[N
 
     path.parent.mkdir(parents=True, exist_ok=True)
     lock = filelock.FileLock(path)
-    try:
-        lock.acquire(timeout=wait)
-    except filelock.Timeout:
-        usual = Busy(f"Another Automaton process holds {path}.", "Try again when it ends.")
-        raise busy or usual from None
+    end = time.monotonic() + wait
+    while not lock.is_locked:
+        try:
+            lock.acquire(timeout=min(max(end - time.monotonic(), 0), _HEEDING_SECONDS))
+        except filelock.Timeout:
+            if time.monotonic() >= end:
+                usual = Busy(f"Another Automaton process holds {path}.", "Try again when it ends.")
+                raise busy or usual from None
+            deadline.heed()
     try:
         yield
     finally:
@@ -93,13 +99,39 @@ def remove(path: Path) -> None:
     """Delete a file, link or folder, if it is there. Links are never followed."""
     if not os.path.lexists(path):
         return
-    is_folder = not is_link(path) and path.is_dir()
-    delete = partial(shutil.rmtree, path) if is_folder else partial(path.unlink, missing_ok=True)
+    if is_link(path) or not path.is_dir():
+        _unlink(path)
+        return
     try:
-        delete()
+        shutil.rmtree(path)
+    except (OSError, RecursionError):
+        patiently(partial(_dismantle, path))
+
+
+def _unlink(path: Path) -> None:
+    try:
+        path.unlink(missing_ok=True)
     except PermissionError:
-        _make_writable(path)
-        patiently(delete)
+        if not is_link(path):
+            path.chmod(stat.S_IRWXU)
+        patiently(partial(path.unlink, missing_ok=True))
+
+
+def _dismantle(top: Path) -> None:
+    """Each folder is first moved up to `top`, so no depth is too great for a path or the stack."""
+    waiting = [top] if top.exists() else []
+    while waiting:
+        (folder := waiting.pop()).chmod(stat.S_IRWXU)
+        for path in list(folder.iterdir()):
+            if is_link(path) or not path.is_dir():
+                _unlink(path)
+            else:
+                path.chmod(stat.S_IRWXU)
+                waiting.append(path.rename(top / os.urandom(8).hex()))
+        if folder != top:
+            folder.rmdir()
+    with suppress(FileNotFoundError):
+        top.rmdir()
 
 
 def is_link(path: Path) -> bool:
@@ -127,13 +159,15 @@ def link_folder(place: Path, target: Path) -> None:
         place.symlink_to(target, target_is_directory=True)
 
 
-def _make_writable(path: Path) -> None:
-    if is_link(path):
-        return
-    path.chmod(stat.S_IRWXU)
-    if path.is_dir():
-        for child in path.iterdir():
-            _make_writable(child)
+def links_on_way(path: Path, most: int = 40) -> Iterator[Path]:
+    """The symbolic links through which `path` leads, each by its real place."""
+    for step in (*reversed(path.parents), path):
+        if most and os.path.islink(step):  # noqa: PTH114 (it may be closed to us)
+            yield (link := step.parent.resolve() / step.name)
+            yield from links_on_way(
+                link.parent / link.readlink() / path.relative_to(step), most - 1
+            )
+            return
 
 
 def empty_folder(path: Path) -> None:

@@ -9,7 +9,7 @@ import stat
 from collections.abc import Callable
 from pathlib import Path
 
-from automaton.system import files
+from automaton.system import deadline, files
 
 Listing = dict[str, os.stat_result]
 Pairs = dict[str, tuple[int, int]]
@@ -43,18 +43,28 @@ def mirror(
     target.chmod(stat.S_IRWXU)
     theirs = {name: facts for name, facts in listed(source).items() if wanted(name, facts)}
     standing: set[str] = set()
-    for name, own in reversed(listed(target).items()):
+    for name, own in reversed(_listed_or_emptied(target).items()):
         if name in theirs and _is_same(theirs[name], own, equal.get(name)):
             standing.add(name)
         else:
             files.remove(target / name)
     pairs = {}
     for name, facts in theirs.items():
+        deadline.heed()
         if _is_folder(facts) and name not in standing:
             (target / name).mkdir()
         elif stat.S_ISREG(facts.st_mode):
             pairs[name] = equal[name] if name in standing else _copy(source, target, name, dated)
     return pairs
+
+
+def _listed_or_emptied(folder: Path) -> Listing:
+    """A command may have nested folders too deep for a path to name."""
+    try:
+        return listed(folder)
+    except OSError:
+        files.empty_folder(folder)
+        return {}
 
 
 def _is_folder(facts: os.stat_result) -> bool:

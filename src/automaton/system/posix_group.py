@@ -10,7 +10,12 @@ from pathlib import Path
 
 class Group:
     def __init__(
-        self, argv: Sequence[str], cwd: Path | None, env: Mapping[str, str] | None, stdin: int
+        self,
+        argv: Sequence[str],
+        cwd: Path | None,
+        env: Mapping[str, str] | None,
+        stdin: int,
+        inherited: Sequence[int] = (),
     ) -> None:
         self.leader = subprocess.Popen(
             argv,
@@ -20,6 +25,7 @@ class Group:
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             start_new_session=True,
+            pass_fds=inherited,
         )
 
     def wait(self) -> float:

@@ -11,7 +11,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Protocol
 
+from automaton import paths
 from automaton.errors import AutomatonError
+from automaton.system import deadline
 from automaton.system.survivors import MARKER
 from automaton.system.text import duration, tail
 
@@ -51,6 +53,8 @@ class Result:
     cpu: float
     timed_out: bool = False
     truncated: bool = False
+    excess: str | None = None
+    """What it took too much of, if it was ended for that."""
 
     @property
     def ok(self) -> bool:
@@ -69,6 +73,8 @@ class Result:
         ending = (
             f"timed out after {duration(self.wall)}" if self.timed_out else f"exited {self.code}"
         )
+        if self.excess:
+            return f"was ended: {self.excess}"
         words = "\n".join(filter(None, (tail(self.out), tail(self.err))))
         return f"{ending}:\n{words}" if words else f"{ending}."
 
@@ -112,10 +118,16 @@ class _Child:
     """A started process. A thread waits for it, so that its end is seen at once."""
 
     def __init__(
-        self, argv: Sequence[str], cwd: Path | None, env: Mapping[str, str] | None, fed: bool
+        self,
+        argv: Sequence[str],
+        cwd: Path | None,
+        env: Mapping[str, str] | None,
+        fed: bool,
+        inherited: Sequence[int] = (),
     ) -> None:
+        stdin = subprocess.PIPE if fed else subprocess.DEVNULL
         try:
-            self.group = Group(argv, cwd, env, subprocess.PIPE if fed else subprocess.DEVNULL)
+            self.group = Group(argv, cwd, env, stdin, inherited)
         except OSError as error:
             raise _cannot_run(argv[0], error) from error
         self.popen = self.group.leader
@@ -129,8 +141,12 @@ class _Child:
         self.wall = time.monotonic() - self.started
         self.exited.set()
 
-    def end(self) -> None:
+    def end(self, farewell: Callable[[], object] | None = None) -> None:
         """End the whole group: politely if its leader still runs, and then for certain."""
+        if farewell and not self.exited.is_set():
+            with suppress(OSError):
+                farewell()
+                self.exited.wait(_GRACE_SECONDS / 2)
         if not self.exited.is_set():
             self.group.terminate()
             self.exited.wait(_GRACE_SECONDS)
@@ -151,16 +167,20 @@ def run(
     on_error_line: Callable[[str], None] | None = None,
     until: Callable[[], bool] | None = None,
     contained: bool = False,
+    inherited: Sequence[int] = (),
+    greedy: Callable[[int], bool] | None = None,
+    farewell: Callable[[], object] | None = None,
 ) -> Result:
     """Run `argv` to its end, and end whatever it leaves behind in its group.
 
     `on_line` gets each line of stdout and `on_error_line` each of stderr, in other threads. `until`
     is polled, and ends the process early when it holds. With a `scope`, its deadline and its
     request to stop raise. `contained` says that when it exits, the system ends all that it started.
+    `greedy` is polled with its id, and has it killed at once. `farewell` asks it to end by itself.
     """
     if scope:
         scope.check()
-    child = _Child(argv, cwd, env, bool(stdin))
+    child = _Child(argv, cwd, env, bool(stdin), inherited)
     popen = child.popen
     assert popen.stdout and popen.stderr
     out, err = _Reader(popen.stdout, limit, on_line), _Reader(popen.stderr, limit, on_error_line)
@@ -169,14 +189,15 @@ def run(
     try:
         if scope:
             scope.adopt(popen.pid)
-        timed_out = _wait(child, timeout, scope, until)
+        timed_out = _wait(child, timeout, scope, until, greedy, env)
         if scope and contained and child.exited.is_set() and popen.returncode >= 0:
             scope.release(popen.pid)
     finally:
-        child.end()
+        child.end(farewell)
     # A process that left the group may still hold the pipes.
+    patience = time.monotonic() + _GRACE_SECONDS
     for reader in (out, err):
-        reader.join(_GRACE_SECONDS)
+        reader.join(max(patience - time.monotonic(), _POLL_SECONDS))
     stdout, stderr = bytes(out.kept), bytes(err.kept)
     return Result(popen.returncode, stdout, stderr, child.wall, child.cpu, timed_out, out.truncated)
 
@@ -229,18 +250,36 @@ def _cannot_run(program: str, error: OSError) -> AutomatonError:
     )
 
 
+def _is_private(env: Mapping[str, str] | None) -> bool:
+    """Whether it is git at work in a repository of Automaton's, where a kill loses nothing.
+
+    It gets a moment even so, since a tick that is ending still has to write its record.
+    """
+    return bool(env and Path(env.get("GIT_DIR", "")).is_relative_to(paths.state_dir()))
+
+
 def _feed(pipe: IO[bytes], content: bytes) -> None:
     with suppress(OSError), pipe:
         pipe.write(content)
 
 
 def _wait(
-    child: _Child, timeout: float, scope: Owner | None, until: Callable[[], bool] | None
+    child: _Child,
+    timeout: float,
+    scope: Owner | None,
+    until: Callable[[], bool] | None,
+    greedy: Callable[[int], bool] | None,
+    env: Mapping[str, str] | None,
 ) -> bool:
     """Wait until there is a reason to stop waiting, and say whether it was the timeout."""
     while not child.exited.wait(_POLL_SECONDS):
         if scope:
             scope.check()
+        elif time.monotonic() - child.started > _GRACE_SECONDS and _is_private(env):
+            deadline.heed()
+        if greedy and greedy(child.popen.pid):
+            child.group.kill()
+            return False
         if until and until():
             return False
         if time.monotonic() - child.started >= timeout:

@@ -8,13 +8,14 @@ import sys
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from automaton.errors import Interrupted, OutOfTime
-from automaton.system import process, survivors
+from automaton.system import deadline, process, survivors, temporary
 
 _STOP = "stop"
+_NICENESS = 10
 
 
 class Scope:
@@ -76,7 +77,9 @@ class Scope:
         """
         (self.folder / _STOP).unlink(missing_ok=True)
         survivors.end_survivors(self.folder)
+        temporary.clear(self.folder)
         with ExitStack() as stack:
+            stack.enter_context(deadline.watching(self.check))
             stack.enter_context(self._catching_signals())
             if guarded and sys.platform != "win32":
                 guard = survivors.guard_command(self.folder, self.token)
@@ -111,6 +114,13 @@ def request_stop(folder: Path) -> None:
     """Ask the scope that lives in `folder`, in whatever process, to stop."""
     folder.mkdir(parents=True, exist_ok=True)
     (folder / _STOP).touch()
+
+
+def yield_to_user() -> None:
+    """Let this process, and all that it starts, have only what the user's own work leaves idle."""
+    if sys.platform != "win32":
+        with suppress(OSError):
+            os.nice(max(_NICENESS - os.nice(0), 0))
 
 
 _CONTINUOUS, _SYSTEM_REQUIRED = 0x80000000, 0x1

@@ -50,7 +50,12 @@ class _Accounting(ctypes.Structure):
 
 class Group:
     def __init__(
-        self, argv: Sequence[str], cwd: Path | None, env: Mapping[str, str] | None, stdin: int
+        self,
+        argv: Sequence[str],
+        cwd: Path | None,
+        env: Mapping[str, str] | None,
+        stdin: int,
+        inherited: Sequence[int] = (),
     ) -> None:
         if list(argv[:2]) == ["/bin/sh", "-c"]:
             argv, env = _through_gits_shell(argv[2], argv[3:], os.environ if env is None else env)

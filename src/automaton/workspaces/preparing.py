@@ -19,7 +19,8 @@ from automaton.store.database import Cache, Damaged, read_file, write_file
 from automaton.store.loop import Loop
 from automaton.store.records import Failure
 from automaton.store.state import POSITION
-from automaton.system import files
+from automaton.system import deadline, files
+from automaton.system.bounds import Bounds
 from automaton.system.git.running import split_paths
 from automaton.system.names import Names
 from automaton.system.sandbox.keystores import private_places
@@ -84,6 +85,7 @@ def prepare(
         folder=settings.folder,
         env=written_out(settings),
         services=settings.services,
+        bounds=Bounds(settings.limits.memory_bytes, settings.limits.disk_bytes),
         furnished=[*lent, *trained_on, *copied],
     )
     trusted = replace(shell, env={**shell.env, **passed_on(context.loop, settings)})
@@ -123,6 +125,7 @@ def _lend(context: Context, workspace: Workspace, slot: str) -> list[str]:
 def copy_ignored(patterns: Sequence[str], workspace: Workspace, lent: list[str]) -> list[str]:
     copied = []
     for name in workspace.repo.project.untracked(patterns, beside=lent):
+        deadline.heed()
         place = workspace.tree / name
         if files.is_inside(workspace.tree, name) and not os.path.lexists(place):
             place.parent.mkdir(parents=True, exist_ok=True)

@@ -5,23 +5,28 @@ import os
 import re
 import site
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from automaton.languages import LANGUAGES, words
 from automaton.languages.protocol import Place
 from automaton.languages.python_environments import virtual_environment
 from automaton.loops.definition import Service
-from automaton.system import process
+from automaton.system import files, process
+from automaton.system.bounds import Bounds, Meter
 from automaton.system.git.project import Project
 from automaton.system.process import Result
-from automaton.system.sandbox.policy import PRIVATE_TEMPORARY, Policy, Sandbox
+from automaton.system.sandbox.policy import PRIVATE_TEMPORARY, Passage, Policy, Sandbox
+from automaton.system.sandbox.seatbelt import Seatbelt, furnish_for_macos
 from automaton.system.scope import Scope
 from automaton.system.secrets import is_secret_name
 from automaton.system.survivors import MARKER
+from automaton.system.temporary import shared_folder, short_folder
 from automaton.system.workspace import Workspace
 
 _OWN_CODE = (Path(sys.prefix).resolve(), Path(__file__).resolve().parents[1])
@@ -51,6 +56,7 @@ class Shell:
     env: Mapping[str, str] = field(default_factory=dict)
     """The loop's own variables, to which the languages add."""
     services: Sequence[Service] = ()
+    bounds: Bounds = field(default_factory=Bounds)
 
     @property
     def root(self) -> Path:
@@ -73,6 +79,8 @@ class Shell:
         on_error_line: Callable[[str], None] | None = None,
         until: Callable[[], bool] | None = None,
         served: bool = False,
+        passage: Passage | None = None,
+        farewell: Callable[[], object] | None = None,
     ) -> Result:
         """Run a shell string in the loop's directory, or an argument list at the root of the tree.
 
@@ -80,24 +88,55 @@ class Shell:
         `readable`, `writable` and `hidden` are further paths for this command alone. The deepest
         rule holds, so a login can be opened inside a key store and its history closed again.
         `outside` is a program of Automaton's own that starts the sandbox, such as a meter.
+        A `passage` is all the network that it gets.
         """
-        network = self.network if network is None else network
+        network = not passage and (self.network if network is None else network)
         argv = self.arguments(command, served)
         variables = {**self.variables(network), **self.extra, **(env or {})}
         named = "\n".join([*argv, *variables.values(), *map(str, _OWN_CODE)])
         policy = self._policy(network, named, readable, writable, hidden)
-        return process.run(
-            [*outside, *self.sandbox.wrap(argv, policy)],
-            cwd=self.workspace.tree,
-            env=variables,
-            stdin=stdin,
-            timeout=timeout,
-            scope=self.scope,
-            on_line=on_line,
-            on_error_line=on_error_line,
-            until=until,
-            contained=self.sandbox.contains,
-        )
+        with self._own_temporary(variables) as temporary:
+            policy = replace(policy, passage=passage, writable=[*policy.writable, *temporary])
+            meter = Meter(self.bounds, [*self._scratch(), *temporary], policy.writable)
+            result = process.run(
+                [*outside, *self.sandbox.wrap(argv, policy)],
+                cwd=self.workspace.tree,
+                env=variables,
+                stdin=stdin,
+                timeout=timeout,
+                scope=self.scope,
+                on_line=on_line,
+                on_error_line=on_error_line,
+                until=until,
+                contained=self.sandbox.contains,
+                inherited=[passage.door] if passage and self.sandbox.mounts else [],
+                greedy=meter.is_exceeded,
+                farewell=farewell,
+            )
+            return meter.conclude(result)
+
+    @contextmanager
+    def _own_temporary(self, variables: dict[str, str]) -> Iterator[list[Path]]:
+        """Without mounts, a short path stands in for the private /tmp, if there is one to have."""
+        if self.sandbox.mounts or sys.platform == "win32":
+            yield []
+            return
+        usual = self.workspace.temporary
+        with short_folder(self.scope.folder) as short:
+            for name, value in variables.items():
+                if short and value == str(usual):
+                    variables[name] = str(short)
+            # zsh keeps its here-documents there.
+            variables.setdefault("TMPPREFIX", f"{variables['TMPDIR']}/zsh")
+            if isinstance(self.sandbox, Seatbelt):
+                variables |= furnish_for_macos(short or usual, variables)
+            yield [short] if short else []
+
+    def _scratch(self) -> list[Path]:
+        """The folders that it may write to and that are Automaton's."""
+        workspace = self.workspace
+        caches = [path for path in self.writable if path.is_relative_to(workspace.folder)]
+        return [workspace.tree, workspace.home, workspace.temporary, workspace.exchange, *caches]
 
     def arguments(self, command: str | Sequence[str], served: bool = False) -> list[str]:
         if not isinstance(command, str):
@@ -150,9 +189,10 @@ class Shell:
             network=network,
             writable=(*private, *self.writable, *map(Path.resolve, writable)),
             readable=[*own, *active, repo.objects, *map(Path.resolve, readable)],
-            hidden=[*self.hidden, *map(Path.resolve, hidden)],
+            hidden=[*self.hidden, *map(Path.resolve, hidden), *shared_folder()],
             shown=shown,
             named=named,
+            links=sorted({link for path in readable for link in files.links_on_way(path)}),
         )
 
 

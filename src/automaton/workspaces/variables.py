@@ -12,6 +12,7 @@ from automaton.store.local import VARIABLES
 from automaton.store.loop import Loop
 from automaton.system.secrets import hold, is_secret_name
 
+_PROXY = re.compile("(?i:(https?|all)_proxy)")
 _HAS_PASSWORD = re.compile(r"://[^/@\s]*:[^/@\s]+@")
 
 
@@ -28,6 +29,19 @@ def passed_on(loop: Loop, definition: Definition) -> dict[str, str]:
     values = users_values(loop, names)
     hold(*(v for name, v in values.items() if is_secret_name(name) or _HAS_PASSWORD.search(v)))
     return values
+
+
+def secret_proxies() -> dict[str, str]:
+    """The user's proxy, if its address has a password and so cannot go into a stub."""
+    proxies = {name: value for name, value in os.environ.items() if _PROXY.fullmatch(name)}
+    return {name: value for name, value in proxies.items() if re.search(r":[^/@]*@", value)}
+
+
+def restore_proxies(loop: Loop) -> None:
+    """For a process that a scheduler started. `setup`, agents and pushes all go through it."""
+    for name, value in loop.store.read(VARIABLES).values.items():
+        if _PROXY.fullmatch(name):
+            os.environ.setdefault(name, value)
 
 
 def written_out(definition: Definition) -> dict[str, str]:

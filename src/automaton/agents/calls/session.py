@@ -7,11 +7,11 @@ from pathlib import Path
 
 from automaton.agents.calls.account import Account
 from automaton.agents.calls.variables import agent_variables
-from automaton.agents.protocol import Call, Reply
+from automaton.agents.protocol import Call, Reply, Way
 from automaton.loops.budget import Booking
 from automaton.loops.definition import Definition
 from automaton.store.loop import Loop
-from automaton.store.records import Cost, Ended
+from automaton.store.records import Cost, Ended, Failure
 from automaton.store.state import JOURNAL, add_cost
 from automaton.system.files import read_untrusted
 from automaton.system.process import Result
@@ -77,6 +77,7 @@ exit $code
 """
 
 Listener = Callable[[str], None]
+_OPEN = Way()
 
 
 class Session:
@@ -120,7 +121,8 @@ class Session:
         on_error_line: Listener,
         *,
         env: Mapping[str, str] | None = None,
-        readable: Sequence[Path] = (),
+        way: Way = _OPEN,
+        farewell: Callable[[], object] | None = None,
         watch: Callable[[], Ended | None] = lambda: None,
     ) -> Result:
         """`watch` is polled, never beside a listener, and returns a reason to end the agent."""
@@ -138,14 +140,20 @@ class Session:
                 **(env or {}),
                 **passed_variables(context.loop, context.definition),
                 **call.variables,
+                **way.env,
             },
             stdin=call.prompt.encode(errors="replace"),
-            readable=readable,
+            readable=way.readable,
+            hidden=way.hidden,
+            passage=way.passage,
+            farewell=farewell,
             on_line=self._in_turn(on_line),
             on_error_line=self._in_turn(on_error_line),
             until=lambda: self._must_end(watch),
         )
         self.transcript.add(f"[exit {result.code}, {result.wall:.2f} s]")
+        if result.excess:
+            self.stopped = Failure("agent", f"The agent was ended. {result.excess}")
         return result
 
     def reply(self, ended: Ended | None) -> Reply:

@@ -4,7 +4,7 @@ from automaton.agents import clis, of_every_cli
 from automaton.loops.definition import Definition
 from automaton.store.local import VARIABLES, Variables
 from automaton.store.loop import Loop
-from automaton.workspaces.variables import passed_on, users_values
+from automaton.workspaces.variables import passed_on, secret_proxies, users_values
 
 
 def agent_variables(loop: Loop, definition: Definition) -> dict[str, str]:
@@ -31,7 +31,7 @@ def unset_variables(loop: Loop, definition: Definition) -> list[str]:
 def keep_variables(loop: Loop, definition: Definition) -> list[str]:
     """Keep today's values for scheduled ticks, and drop those no longer named. Returns warnings."""
     values = agent_variables(loop, definition) | place_variables(loop)
-    values |= passed_on(loop, definition)
+    values |= passed_on(loop, definition) | secret_proxies()
     unset = [("agent.env", name) for name in unset_variables(loop, definition)]
     unset += [("env", n) for n, v in definition.variables.items() if v is None and n not in values]
     loop.store.write(VARIABLES, Variables(values))

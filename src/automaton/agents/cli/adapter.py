@@ -50,6 +50,8 @@ class Cli(Protocol):
     """What the user does to log in."""
     keys: tuple[str, ...]
     """The variables that can stand in for a login."""
+    hosts: str = ""
+    """Those of its provider, beside any address in its settings."""
     addresses: Mapping[str, str] = {}
     """For a key, the variable that names a gateway. Without it, the key would go to the maker."""
     key_stores: tuple[str, ...]
@@ -64,6 +66,8 @@ class Cli(Protocol):
     """Arguments with which it reaches no model, and if it can, tells of its login."""
     journal: str | None = None
     """The files in its home that have the usage which it prints only at its end."""
+    temporary_variables: tuple[str, ...] = ()
+    """Those that it reads in place of TMPDIR."""
     tells_cost: bool = True
 
     def work(self, call: Call) -> Reply:

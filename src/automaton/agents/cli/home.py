@@ -1,6 +1,7 @@
 """An agent CLI's private home, furnished for one call with copies of the user's own files."""
 
 import json
+import re
 from collections.abc import Mapping
 from contextlib import ExitStack
 from pathlib import Path
@@ -19,7 +20,10 @@ class Home(ExitStack):
     def __init__(self, shell: Shell, places: Mapping[str, str], seconds: float) -> None:
         super().__init__()
         self.path, self.tree = shell.workspace.home, shell.workspace.tree
-        self.readable: list[Path] = []
+        self.texts: list[str] = []
+        """The settings that it was given."""
+        self.providers: list[str] = []
+        """The names of the sections in its logins."""
         self.loans: list[Loan] = []
         self._places, self._seconds, self._scope = places, seconds, shell.scope
         self._made: set[Path] = set()
@@ -31,6 +35,7 @@ class Home(ExitStack):
 
     def write(self, name: str, text: str) -> Path:
         hold_keys(text)
+        self.texts += [] if name.endswith(".md") else [text]
         files.write_atomic(self._fresh(name), text.encode())
         return self.path / name
 
@@ -45,13 +50,8 @@ class Home(ExitStack):
             self._fresh(target)
             loan = Loan(source / name, self.path, f"{target}/{name}", self._seconds, self._scope)
             self.loans.append(loan)
+            self.providers += re.findall(r'"([\w-]+)":\s*\{', _text(source / name))
             self.callback(loan.close)
-
-    def show(self, name: str) -> None:
-        """Let the CLI read a folder of the user's home in place."""
-        if (source := Path.home() / name).is_dir():
-            self._fresh(name).symlink_to(source)
-            self.readable.append(source)
 
     def _clear(self, before: set[Path]) -> None:
         """A CLI's own records of the conversation hold its keys too."""

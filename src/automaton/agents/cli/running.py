@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -27,6 +28,7 @@ from automaton.workspaces.context import Context
 # Some CLIs retry for ever. Giving up costs nothing before the first answer, and its price after.
 _FIRST_RETRIES = 3
 _LATER_RETRIES = 6
+_OF_A_PROXY = re.compile(r"\b(403|502)\b|proxy|tunnel|Automaton|disconnect", re.IGNORECASE)
 _LONGEST_READ = 8 * 2**20
 
 
@@ -38,15 +40,19 @@ def run_cli(cli: Cli, call: Call) -> Reply:
         start = startup.Start(cli, program, context, call.shell, launch)
         start.require_own_sandbox()
         run = _Run(session, start)
-        result = session.run(
-            [*program.argv, *cli.arguments(launch)],
-            run.read_line,
-            lambda line: cli.read_error(line, session.account),
-            env=start.variables,
-            readable=start.readable,
-            watch=run.watch,
-        )
-        return session.reply(run.conclude(result))
+        with start.reach.opened() as way:
+            result = session.run(
+                [*program.argv, *cli.arguments(launch)],
+                run.read_line,
+                lambda line: cli.read_error(line, session.account),
+                env=start.variables,
+                way=way,
+                watch=run.watch,
+            )
+        ended, refusal = run.conclude(result), start.reach.refusal(context.loop)
+        if refusal and refusal not in str(ended):
+            session.warn(refusal.replace("\n", " "))
+        return session.reply(ended)
 
 
 def _launch(call: Call, session: Session, home: Home) -> Launch:
@@ -100,6 +106,8 @@ class _Run:
         """Why its work must not be judged. Its exit code proves nothing."""
         account, stopped = self.account, self.session.stopped
         self._catch_up()
+        if result.excess:
+            return stopped
         if not account.started and (stopped or result.timed_out):
             return self.start.hung(result.wall)
         if account.overage and not self.launch.settings.overage:
@@ -110,10 +118,26 @@ class _Run:
             return self._note_success()
         if stopped and stopped.verdict.outcome == "skipped":
             return stopped
+        if ending := self._cut_off():
+            return ending
         if trouble := account.trouble:
             known = trouble._replace(status=trouble.status or account.status)
             return trouble_ending(self.cli, self.context, known)
         return stopped or self._died(result)
+
+    def _cut_off(self) -> Ended | None:
+        """A CLI takes the proxy's own 403 or 502 for its provider's."""
+        trouble, name = self.account.trouble or Trouble(""), self.cli.name
+        said = f"{trouble.words} {trouble.status or self.account.status}"
+        is_silent = meaning(trouble, time.time()) == "unreachable" or _OF_A_PROXY.search(said)
+        if self.account.answers or not (is_silent or not trouble.words):
+            return None
+        if why := self.start.reach.unreached:
+            return trouble_ending(self.cli, self.context, Trouble(f"Cannot connect to {why}"))
+        if refusal := self.start.reach.refusal(self.context.loop):
+            words = one_line(redact(trouble.words), 300)
+            return Failure("agent", f"{name} got no answer from a model. {words}\n{refusal}")
+        return None
 
     def _died(self, result: Result) -> Ended:
         name = self.cli.name

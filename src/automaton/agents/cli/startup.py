@@ -13,6 +13,7 @@ from msgspec import Struct
 from automaton.agents.calls.variables import place_variables
 from automaton.agents.cli.adapter import Cli, Launch
 from automaton.agents.cli.home import Home
+from automaton.agents.cli.reach import Reach
 from automaton.loops.budget import UNPRICED_CALLS
 from automaton.loops.definition import Definition
 from automaton.store.database import Document
@@ -48,7 +49,7 @@ class Program:
         """What the sandbox has to show: an installer may use the CLI's own, hidden, folder."""
         real = self.path.resolve()
         modules = [folder for folder in real.parents if folder.name == "node_modules"]
-        own = {self.path.parent, modules[-1] if modules else real.parent}
+        own = {self.path, self.path.parent, modules[-1] if modules else real.parent}
         return sorted(folder for folder in own if not Path.home().is_relative_to(folder))
 
     @property
@@ -131,20 +132,25 @@ class Start:
         self.cli, self.program, self.launch = cli, program, launch
         self.context, self._shell = context, shell
         self.variables = {**cli.furnish(launch), **launch.variables}
-        self.readable = [*program.folders, *launch.home.readable]
+        self.variables |= dict.fromkeys(cli.temporary_variables, shell.variables()["TMPDIR"])
         # A launcher script, or a tool of the CLI's, may look for node by its name.
         if node := program.node or find("node"):
             self.variables["PATH"] = f"{shell.variables()['PATH']}{os.pathsep}{node.parent}"
+        self.reach = Reach(cli, launch, shell, [*program.folders, *filter(None, [node])])
 
-    def ask(self, *arguments: str, seconds: float | None = None) -> Result:
-        """Run it for an delivery that reaches no model."""
-        return self._shell.run(
-            [*self.program.argv, *arguments],
-            timeout=seconds or self.launch.settings.start_seconds,
-            network=True,
-            env=self.variables,
-            readable=self.readable,
-        )
+    def ask(self, *arguments: str, seconds: float | None = None, stdin: bytes = b"") -> Result:
+        """Run it with no paid model at the other end."""
+        with self.reach.opened() as way:
+            return self._shell.run(
+                [*self.program.argv, *arguments],
+                timeout=seconds or self.launch.settings.start_seconds,
+                network=True,
+                env=self.variables | way.env,
+                stdin=stdin,
+                readable=way.readable,
+                hidden=way.hidden,
+                passage=way.passage,
+            )
 
     def require_own_sandbox(self) -> None:
         if (probe := self.cli.sandbox_probe(self.launch)) and not (result := self.ask(*probe)).ok:

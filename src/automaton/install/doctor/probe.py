@@ -14,6 +14,7 @@ from automaton.store.loop import Loop
 from automaton.system.files import locked
 from automaton.system.text import duration, tail
 from automaton.workspaces.context import Say
+from automaton.workspaces.variables import restore_proxies
 
 START_SECONDS = 30
 _KINDS = ("request", "json", "log", "end")
@@ -29,6 +30,7 @@ class Answer(Struct):
 
 def answer_probe(loop: Loop, say: Say) -> Answer:
     """The scheduler's end of it."""
+    restore_proxies(loop)
     request = read_file(loop.probe_file("request"), Request) or Request()
     return Answer(examine_work(loop, request.commands, say))
 

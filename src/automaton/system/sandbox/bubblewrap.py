@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -26,6 +27,7 @@ _BASE = (
     *("--cap-drop", "ALL"),
     *("--unshare-pid", "--unshare-ipc", "--die-with-parent", "--new-session"),
 )
+_ENTRANCE = Path(__file__).with_name("network_entrance.py")
 _IN_TMP = re.compile(r"(?<![\w.-])/tmp/[\w+@%=~-][\w+@%=~.-]*")
 
 
@@ -43,7 +45,14 @@ class Bubblewrap:
     def warning(self) -> None:
         return None
 
+    def passage_gap(self) -> None:
+        return None
+
     def wrap(self, argv: Sequence[str], policy: Policy) -> list[str]:
+        if passage := policy.passage:
+            # As text, since the tree may cover the place where Automaton's own files are.
+            entrance = [os.path.realpath(sys.executable), "-I", "-S", "-c", _ENTRANCE.read_text()]
+            argv = [*entrance, *map(str, (passage.door, *passage.ports)), "--", *argv]
         # A mount covers those made before it, so outer folders go first.
         mounts = sorted(_mounts(policy), key=lambda mount: len(Path(mount[-1]).parts))
         return [
@@ -67,6 +76,10 @@ def _mounts(policy: Policy) -> Iterator[tuple[str, ...]]:
             yield ("--tmpfs", str(path)) if path.is_dir() else ("--ro-bind", os.devnull, str(path))
     for path in policy.readable:
         yield ("--ro-bind-try", str(path), str(path))
+    rules = policy.rules() if policy.links else {}
+    for link in policy.links:
+        if not access_to(link.parent, rules) and not link.is_relative_to(policy.project):
+            yield ("--symlink", str(link.readlink()), str(link))
     for path in policy.writable:
         yield ("--bind-try", str(path), str(path))
     yield ("--bind", str(policy.tree), str(policy.project))

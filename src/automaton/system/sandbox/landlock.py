@@ -15,7 +15,7 @@ from automaton.system.sandbox.policy import Access, Policy, access_to, gpu_devic
 _ENTRANCE = Path(__file__).with_name("landlock_entrance.py")
 # Root could read any file from the disk's device, so /dev is closed but for these.
 _DEVICES = "null zero full random urandom tty ptmx pts shm"
-_OLDEST = 3
+_OLDEST, _TCP = 3, 4
 _GAPS = {
     4: "TCP connections",
     6: "signals to your other processes",
@@ -38,10 +38,16 @@ class Landlock:
     def warning(self) -> str | None:
         return describe_gaps(_version())
 
+    def passage_gap(self) -> str:
+        if _version() < _TCP:
+            return "this kernel's Landlock cannot keep a program from going around the proxy"
+        return "Landlock goes by port, so the proxy's and a local model's are open on any host"
+
     def wrap(self, argv: Sequence[str], policy: Policy) -> list[str]:
         devices = [*(Path("/dev", name) for name in _DEVICES.split()), *gpu_devices()]
         rules = {Path("/dev"): Access.NONE} | dict.fromkeys(devices, Access.WRITE) | policy.rules()
         granted = [f"{access.name[0]}{path}" for path, access in grants(rules)]
+        granted += [f"P{port}" for port in policy.passage.ports] if policy.passage else []
         network = "online" if policy.network else "offline"
         return [sys.executable, "-I", "-S", str(_ENTRANCE), network, *granted, "--", *argv]
 

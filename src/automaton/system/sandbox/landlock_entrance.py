@@ -1,6 +1,6 @@
 """Confines its own process with Landlock, then becomes the command.
 
-Usage: landlock_entrance.py online|offline [Rpath|Wpath]... -- COMMAND...
+Usage: landlock_entrance.py online|offline [Rpath|Wpath|Pport]... -- COMMAND...
 It runs before every command, so it imports next to nothing. See landlock(7) for the numbers.
 """
 
@@ -15,7 +15,7 @@ _PATH_BENEATH, _ASK_VERSION, _NO_NEW_PRIVILEGES, _CAPABILITIES_V3 = 1, 1, 38, 0x
 _EXECUTE, _WRITE_FILE, _READ_FILE, _READ_DIR = 1, 2, 4, 8
 _TRUNCATE, _IOCTL, _CONNECT_SOCKET = 1 << 14, 1 << 15, 1 << 16
 _FOR_FILES = _EXECUTE | _WRITE_FILE | _READ_FILE | _TRUNCATE | _IOCTL | _CONNECT_SOCKET
-_CONNECT_TCP, _SEND_UDP = 2, 8
+_NET_PORT, _CONNECT_TCP, _SEND_UDP = 2, 2, 8
 _ABSTRACT_SOCKETS_AND_SIGNALS = 3
 _SIGPIPE, _SIGXFSZ = 13, 25
 
@@ -58,7 +58,11 @@ def _confine(online: bool, grants: list[str]) -> None:
     # Programs list the folders above their own, so names stay visible everywhere.
     _grant(ruleset, "/", _READ_DIR)
     for grant in grants:
-        _grant(ruleset, grant[1:], everything if grant[0] == "W" else _EXECUTE | _READ_FILE)
+        if grant[0] != "P":
+            _grant(ruleset, grant[1:], everything if grant[0] == "W" else _EXECUTE | _READ_FILE)
+        elif network & _CONNECT_TCP:
+            port = struct.pack("=QQ", _CONNECT_TCP, int(grant[1:]))
+            _checked(_syscall(_ADD_RULE, ruleset, _NET_PORT, port, 0))
     _checked(_libc.prctl(_NO_NEW_PRIVILEGES, *map(ctypes.c_ulong, (1, 0, 0, 0))))
     _checked(_libc.capset(struct.pack("=Ii", _CAPABILITIES_V3, 0), bytes(24)))
     _checked(_syscall(_RESTRICT_SELF, ruleset, 0))

@@ -18,12 +18,27 @@ class Access(IntEnum):
     WRITE = 2
 
 
+class Passage(Struct, frozen=True):
+    """All of the network that a command without one still has: some ports of this machine."""
+
+    proxy: int
+    local: Sequence[int]
+    """The ports of local models and the like. 0 stands for all."""
+    door: int
+    """A socket that the command inherits, through which it can hand its listeners to the proxy."""
+
+    @property
+    def ports(self) -> list[int]:
+        return [self.proxy, *filter(None, self.local)]
+
+
 class Policy(Struct, frozen=True):
     """A command reads all but `hidden`, and writes only to `tree` and `writable`.
 
     The rule for the deepest path holds, and for one path the most generous. `shown` maps a place
     to the folder that a sandbox with mounts shows there, read-only. `named` is text in which the
     command may mention paths under the shared temporary folder, which a private one would cover.
+    `links` are symbolic links in hidden folders that lead to something readable.
     """
 
     tree: Path
@@ -34,6 +49,8 @@ class Policy(Struct, frozen=True):
     hidden: Sequence[Path] = ()
     shown: dict[Path, Path] = {}
     named: str = ""
+    links: Sequence[Path] = ()
+    passage: Passage | None = None
 
     def rules(self) -> dict[Path, Access]:
         """The policy for a sandbox without mounts, outer folders first."""
@@ -67,6 +84,9 @@ class Sandbox(Protocol):
     def warning(self) -> str | None:
         """What a user who counts on a sandbox has to know about this one, on this machine."""
 
+    def passage_gap(self) -> str | None:
+        """What a command can still reach when it is to have only a `Passage`."""
+
     def wrap(self, argv: Sequence[str], policy: Policy) -> list[str]:
         """The command line that runs `argv` confined, when started in the tree."""
 
@@ -81,6 +101,9 @@ class Unconfined:
 
     def warning(self) -> str:
         return "Commands can read and write all that you can."
+
+    def passage_gap(self) -> str:
+        return "with no sandbox, a program can go around the proxy"
 
     def wrap(self, argv: Sequence[str], policy: Policy) -> list[str]:
         return list(argv)
