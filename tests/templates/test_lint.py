@@ -139,7 +139,7 @@ def test_biome_fixes_formats_and_objects_in_typescript(tmp_path, sandboxed):
     assert "a.ts:6:1: suspicious/noDebugger" in rejected(project, "a.ts", "f(  );debugger")
 
 
-@pytest.mark.slow
+@slow
 def test_go_vet_fixes_gofmt_formats_and_vet_objects(tmp_path):
     require("go")
     body = "package a\n\nfunc F(x int) int {\n\tx++\n\tx = x\n\treturn x\n}\n"
@@ -167,7 +167,7 @@ def test_clippy_fixes_rustfmt_formats_and_clippy_objects(tmp_path):
     assert "src/lib.rs:6:5: clippy::len_zero" in detail
 
 
-@slow
+@pytest.mark.long
 def test_golangci_lint_is_used_where_the_project_has_settings_for_it(tmp_path):
     require("golangci-lint")
     body = "package a\n\nfunc F(x bool) int {\n\tif x == true {\n\t\treturn 1\n\t}\n\treturn 0\n}\n"
@@ -178,7 +178,19 @@ def test_golangci_lint_is_used_where_the_project_has_settings_for_it(tmp_path):
     assert "unused func g is unused" in rejected(project, "a.go", "func g() {}")
 
 
-@slow
+@pytest.mark.long
+def test_go_vet_takes_the_place_of_a_golangci_lint_that_would_refuse_the_settings(tmp_path):
+    require("golangci-lint")
+    files = {"go.mod": "module a\n\ngo 1.19\n", "a.go": "package a\n"}
+    project = Project(tmp_path / "project", files | {".golangci.yml": "run:\n  go: '1.19'\n"})
+    options = ["--from-template", "lint", "--trust", "--set", "gates=[]"]
+    plan = project.json("--create-loop", "demo", *options, code=0)["plan"]
+    assert plan["sections"]["Metric"][0].endswith("lint 'go vet'")
+    assert (plan["rehearsal"]["problem"], plan["rehearsal"]["value"]) == (None, 0)
+    assert "golangci-lint migrate" in " ".join(plan["rehearsal"]["warnings"])
+
+
+@pytest.mark.long
 def test_style_in_go_is_go_fix(tmp_path):
     require("go")
     body = "package a\n\nfunc F(x interface{}) {}\n"
@@ -208,7 +220,15 @@ def test_clang_tidy_fixes_a_header_and_objects_only_where_it_is_a_standard(tmp_p
         assert "src/a.c:3:25: misc-redundant-expression" in detail
 
 
-@slow
+@pytest.mark.long
+def test_clang_tidy_counts_a_header_that_the_makefile_names(tmp_path):
+    require("clang-tidy")
+    rules = "lint:\n\tclang-tidy a.h --checks='-*,bugprone-macro-*'\n"
+    project = linted(tmp_path, {"a.h": "#define TWICE(x) (x * 2)\n", "Makefile": rules})
+    assert project.ends("landed")["metric"]["before"] == 1
+
+
+@pytest.mark.long
 def test_javas_warnings_are_counted_without_its_libraries_and_cannot_be_suppressed(tmp_path):
     require("javac")
     name = "src/main/java/A.java"

@@ -85,11 +85,11 @@ def _has_excuse(context: Context, baseline: Baseline, source: list[str]) -> bool
         return True
     if not context.definition.metric.is_exact:
         return False
-    title, more = (
-        _metric_title(context.definition),
-        _broken(context.repo, baseline.commit, source, times=3),
-    )
-    return not _blind(context, more, {title: _probes(context, baseline)[title]})
+    title = _metric_title(context.definition)
+    # A linter may count one fault for a file that it cannot parse, however long that is.
+    others = (_broken(context.repo, baseline.commit, source, times) for times in (3, 0))
+    probe = {title: _probes(context, baseline)[title]}
+    return not all(_blind(context, other, probe) for other in others)
 
 
 def _probes(context: Context, baseline: Baseline) -> dict[str, Probe]:

@@ -38,7 +38,7 @@ def check(context: Context, brief: Brief, found: Evidence) -> Ruling:
             except CommandFailed as error:
                 failure = error
             try:
-                command.tool.probe(base())
+                command.tool.probe(base().inner)
                 before = _findings(base(), command, old)
             except CommandFailed as error:
                 context.log.warn(unusable(command, error))

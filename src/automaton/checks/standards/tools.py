@@ -41,7 +41,7 @@ def missing_tools(context: Context, commit: str) -> list[str]:
     site, warnings = site_of(prepare(context, BASELINE_SLOT, commit)), []
     for command in map(parse_command, tools):
         try:
-            command.tool.probe(site)
+            command.tool.probe(site.inner)
         except CommandFailed as failure:
             warnings.append(unusable(command, failure))
     return warnings

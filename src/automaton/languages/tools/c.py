@@ -91,10 +91,11 @@ class ClangTidy(Linter):
     valued = "--checks --header-filter"
 
     def findings(self, site: Site, call: Call, paths: Sequence[str]) -> list[Finding]:
-        """A header is seen through the files that include it."""
+        """A header is seen through the files that include it, unless the project names it."""
         if not all(path.endswith(_UNITS) for path in paths):
             paths = sorted(name for name in site.files if name.endswith(_UNITS))
-            paths = list(filter(is_source, paths)) or paths
+            named = [name for name in call.places if name in site.files]
+            paths = list(dict.fromkeys([*(list(filter(is_source, paths)) or paths), *named]))
         if not paths:
             return []
         result = site.run("sh", "-c", _RUN, "sh", *call.options, *as_arguments(paths), codes=(0, 1))

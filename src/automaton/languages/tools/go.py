@@ -18,7 +18,9 @@ from automaton.languages.tools.protocol import (
     Site,
     Toolbox,
     as_arguments,
+    stated,
 )
+from automaton.system import process
 
 _SAFE_IN_GOLANGCI = re.compile(
     r"\w+:(S|QF)1\d+|whitespace|usestdlibvars|intrange|copyloopvar|govet:(assign|composites)"
@@ -92,8 +94,13 @@ class Golangci(Linter):
     valued = "--config -c --build-tags --enable -E --disable -D"
     is_whole = True
 
+    def probe(self, site: Site) -> None:
+        is_old = _is_version_1(site.run("golangci-lint", "--version").out)
+        if misfit := _misfit(is_old, Source(site.root, site.files, site.read)):
+            raise CommandFailed(misfit)
+
     def findings(self, site: Site, call: Call, paths: Sequence[str]) -> list[Finding]:
-        is_old = re.search(r"version v?1\.", site.run("golangci-lint", "--version").out)
+        is_old = _is_version_1(site.run("golangci-lint", "--version").out)
         form = "--out-format=json" if is_old else "--output.json.path=stdout --path-mode=abs"
         every = "--max-issues-per-linter=0 --max-same-issues=0 --uniq-by-line=false --fix=false"
         options = f"{form} {every} --issues-exit-code=0 --allow-parallel-runners".split()
@@ -101,6 +108,30 @@ class Golangci(Linter):
         if not (report := re.search(r'\{"Issues":.*', result.out)):
             raise CommandFailed(f"golangci-lint {result.explain()}")
         return [_issue(site, each) for each in json.loads(report[0])["Issues"] or ()]
+
+
+def _is_version_1(said: str) -> bool:
+    return bool(re.search(r"version v?1\.", said))
+
+
+def _misfit(is_old: bool, source: Source) -> str | None:
+    """Why the installed golangci-lint would refuse the project's settings."""
+    are_new = bool(stated(r""".golangci.*:^[\s{]*["']?version["']?\s*[:=]\s*["']?2""", source))
+    if is_old and are_new:
+        return "Its settings are for version 2, and version 1 is installed. Install version 2."
+    if not is_old and not are_new and stated(Golangci.settings, source):
+        return (
+            "Its settings are for version 1, and a later one is installed. "
+            "Install version 1, or commit what `golangci-lint migrate` writes."
+        )
+    return None
+
+
+def _is_usable(source: Source) -> bool:
+    if not (program := shutil.which("golangci-lint")):
+        return False
+    said = process.run([program, "--version"], timeout=30)
+    return said.ok and not _misfit(_is_version_1(said.out), source)
 
 
 def _issue(site: Site, said: dict[str, Any]) -> Finding:
@@ -127,5 +158,5 @@ class GoTools(Toolbox):
     def linters(self, source: Source, used: Sequence[str], is_main: bool) -> list[str]:
         """golangci-lint runs `go vet` too, unless the project has turned that off."""
         own = [each for each in used if each.startswith(Golangci.name)]
-        is_installed = own and shutil.which("golangci-lint")
-        return own if is_installed else [each for each in used if each.startswith(Vet.name)]
+        vet = [each for each in used if each.startswith(Vet.name)]
+        return own if own and _is_usable(source) else vet
