@@ -107,3 +107,22 @@ def test_a_loop_that_no_template_made_has_no_standards(project):
     project.ends("landed")
     refusal = project.run("--configure-loop", "demo", "--set", "standards.tools=pylint", code=1)
     assert "none of ruff format, black" in " ".join(refusal.stderr.split())
+
+
+@pytest.mark.long
+def test_a_library_call_that_is_too_new_is_rejected_unless_the_file_makes_sure_of_it(tmp_path):
+    old = "import functools\nkept = functools.cache\n"
+    new = f"""{old}import itertools, typing
+try:
+    from itertools import batched
+except ImportError:
+    batched = None
+if typing.TYPE_CHECKING:
+    from typing import Self
+pairs = itertools.pairwise("ab"), batched and batched("ab", 1), functools.cached_property
+"""
+    files = {"setup.py": 'setup(python_requires=">=3.8")\n', "lib.py": old}
+    detail = looped(tmp_path, files, {"lib.py": new}).ends("rejected", "gate")["detail"]
+    assert (
+        "has 1 new finding:\nlib.py:10:0: too-new `itertools.pairwise` needs Python 3.10" in detail
+    )

@@ -23,6 +23,7 @@ from automaton.languages.tools.protocol import (
     json_of,
     stated,
 )
+from automaton.languages.tools.python_library import too_new
 from automaton.system.process import Result
 
 _SUFFIXES = ".py .pyi"
@@ -172,22 +173,28 @@ class Mypy(Checker):
 
 
 class OldestPython(Checker):
-    """Syntax that is too new, and annotations that such a Python would fail to evaluate."""
+    """Syntax and library calls that are too new, and annotations that would not evaluate."""
 
     suffixes = ".py"
 
     def __init__(self, version: str) -> None:
         self.name = f"Python {version}"
         major, minor = map(int, f"{version}.0".split(".")[:2])
-        self._target = f"--target-version=py3{max(7, minor if major == 3 else 0)}"
+        self._minor = max(7, minor if major == 3 else 0)
 
     def probe(self, site: Site) -> None:
-        """Automaton's own ruff is always there."""
+        """Automaton's own ruff and vermin are always there."""
 
     def findings(self, site: Site, call: Call, paths: Sequence[str]) -> list[Finding]:
-        options = ["--isolated", "--ignore-noqa", "--select=FA102", self._target]
+        options = [
+            "--isolated",
+            "--ignore-noqa",
+            "--select=FA102",
+            f"--target-version=py3{self._minor}",
+        ]
         ruff = [sys.executable, "-P", "-m", "ruff", *_RUFF_CHECK]
-        return read_ruff(site, site.run(*ruff, *options, *as_arguments(paths)))
+        syntax = read_ruff(site, site.run(*ruff, *options, *as_arguments(paths)))
+        return syntax + too_new(site, self._minor, paths)
 
 
 class PythonTools(Toolbox):
