@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 import shutil
 from collections.abc import Container
 from contextlib import suppress
@@ -36,6 +37,7 @@ _NODE_FRAME = re.compile(
 )
 _NODE_LINE = re.compile(r"(?m)^\s*([✔✖﹣⚠]) (.*) \([\d.]+ms\)( # .*)?$")
 _MAKES_MODULES = re.compile(r"\b((npm|pnpm|bun) (ci|i|install)|yarn)\b")
+_LINKS_MODULES = re.compile(rb"""(?m)^nodeLinker:\s*["']?(node-modules|pnpm)""")
 _PACKAGES = ("node_modules", "*/node_modules", "packages/*/node_modules", "apps/*/node_modules")
 _HOOKS = "before beforeEach beforeAll only fit fdescribe mock doMock spyOn extend exit exitCode"
 _TOTALS = {
@@ -92,6 +94,15 @@ class Node(Language):
             return None if "no test specified" in script else (1, f"{_manager(source)} test")
         return None
 
+    def build_command(self, source: Source) -> str | None:
+        """Plug'n'Play has no folder to lend, so one is made of what the user has downloaded."""
+        is_modern = b"\n__metadata:" in (source.read("yarn.lock") or b"")
+        if not is_modern or _LINKS_MODULES.search(source.read(".yarnrc.yml") or b""):
+            return None
+        downloads = Path.home() / ".yarn" / "berry"
+        reuse = f"YARN_GLOBAL_FOLDER={shlex.quote(str(downloads))} " * downloads.is_dir()
+        return f"{reuse}YARN_NODE_LINKER=node-modules yarn install --immutable"
+
     def benchmark(self, source: Source) -> Benchmark | None:
         names = (name for name in source.files if re.search(r"\.bench(mark)?\.[cm]?[jt]sx?$", name))
         if not any(b"vitest" in (source.read(name) or b"") for name in names):
@@ -116,6 +127,8 @@ class Node(Language):
             variables.setdefault("pnpm_config_pm_on_fail", "ignore")
         if "node_modules" in place.lent and _needs_yarn_settings(place):
             variables.setdefault("YARN_CONFIG", str(PROBES / "classic.yarnrc"))
+        if (place.tree / "node_modules" / ".yarn-state.yml").is_file():
+            variables.setdefault("YARN_NODE_LINKER", "node-modules")
 
     def watch_tests(self, folder: Path, variables: dict[str, str], wants_report: bool) -> None:
         _preload(variables, folder / "witness.cjs")
