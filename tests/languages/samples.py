@@ -95,6 +95,6 @@ int sign(int x) {
 )
 ALL = [
     pytest.param(GO, id="go", marks=pytest.mark.long),
-    pytest.param(RUST, id="rust", marks=pytest.mark.slow),
+    pytest.param(RUST, id="rust", marks=pytest.mark.long),
     pytest.param(C, id="c", marks=pytest.mark.long),
 ]
