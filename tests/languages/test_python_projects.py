@@ -69,6 +69,7 @@ def test_unittest_is_found_and_read_by_name(project):
     assert (trial.before.tests.passed, trial.before.tests.skipped) == (3, 1)
     assert trial.blames({"lib.py": "A, B = 1, 0\n"}) == {"test_a.T::test_parts"}
     assert "did not report" in trial.judge({"lib.py": "import os; os._exit(0)"}).failure
+    assert trial.judge({"lib.py": "A = B = 0\n"}, may_stop=True).blamed == ["0 test_a.T::test_one"]
 
 
 def test_unittest_that_ignores_the_source_is_noticed_where_imports_are_traced(project):

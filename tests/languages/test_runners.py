@@ -10,7 +10,7 @@ import pytest
 from tests.languages.trials import Trial, found_for
 from tests.support import require, unavailable
 
-pytestmark = pytest.mark.slow
+slow = pytest.mark.slow
 
 GO = {
     "go.mod": "module demo\n",
@@ -50,6 +50,7 @@ def changed(files, name, old, new):
     return {name: files[name].replace(old, new)}
 
 
+@slow
 def test_go(project):
     require("go")
     project.commit(GO)
@@ -68,6 +69,7 @@ def test_go(project):
     assert "0 demo::TestParts" in run.report.passed.keys() - hurried.report.passed.keys()
 
 
+@slow
 def test_a_go_workspace_has_all_its_modules_tested(project):
     require("go")
     modules = {f"{at}/{name}": text for name, text in GO.items() for at in "ab"}
@@ -76,6 +78,7 @@ def test_a_go_workspace_has_all_its_modules_tested(project):
     assert {"demo::TestA", "other::TestA"} < Trial(project).passed
 
 
+@slow
 @pytest.mark.parametrize("gates", [{}, {"gates": ["cargo test -q --offline -- --quiet"]}])
 def test_cargo(project, gates):
     require("cargo")
@@ -85,6 +88,7 @@ def test_cargo(project, gates):
     assert trial.blames(changed(RUST, "src/lib.rs", "1", "2")) == {"one"}
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("gates", [{}, {"gates": ["cmake -B out && cd out && make all test"]}])
 def test_ctest(project, gates):
     require("cmake")
@@ -92,9 +96,14 @@ def test_ctest(project, gates):
     trial = Trial(project, **gates)
     assert trial.passed == {"one::one", "and two::and two"}
     assert trial.blames(changed(CMAKE, "a.c", "0", "1")) == {"one::one"}
+    hurried = trial.judge(changed(CMAKE, "a.c", "0", "1"), may_stop=True)
+    assert hurried.blamed == ["0 one::one"]
+    # make starts CTest by its full path.
+    assert ("0 and two::and two" in hurried.report.passed) == bool(gates)
     assert "now skipped: one" in trial.judge(changed(CMAKE, "a.c", "0", "77")).failure
 
 
+@slow
 @pytest.mark.parametrize(
     ("script", "lock", "manager"),
     [
@@ -125,19 +134,36 @@ describe("lib", () => {
     assert trial.blames(changed(files, "lib.js", "1", "2")) == {"test/a.test.js::lib is one"}
     hurried = trial.judge(changed(files, "lib.js", "1", "2"), may_stop=True)
     assert hurried.blamed == ["0 test/a.test.js::lib is one"]
-    assert (len(hurried.report.passed) == 1) == (script == "mocha")
+    assert (len(hurried.report.passed) == 1) == (script in ("mocha", "vitest run --globals"))
     # The totals are as they were.
     assert "lib x" in trial.judge(changed(files, "lib.js", "x'", "y'")).failure
 
 
-def java_is_read_by_name(project, files):
-    project.commit(JAVA | files)
-    trial = Trial(project)
-    assert trial.passed == {"ATest::one"}
-    assert trial.blames(changed(JAVA, "src/main/java/A.java", "1", "2")) == {"ATest::one"}
+@slow
+def test_jest_stops_after_the_first_file_that_fails_and_still_names_it(project, node_packages):
+    test = 'it("is one", () => expect(require("./lib.js")).toBe(1));\n'
+    files = {f"{name}.test.js": test for name in "abc"} | {"lib.js": "module.exports = 1;\n"}
+    manifest = '{"scripts": {"test": "jest --runInBand"}}'
+    project.commit(files | {"package.json": manifest, ".gitignore": "node_modules\n"})
+    subprocess.run(["cp", "-al", node_packages, project.path], check=True)
+    trial, broken = Trial(project), changed(files, "lib.js", "1", "2")
+    assert len(trial.blames(broken)) == 3
+    (blamed,) = trial.judge(broken, may_stop=True).blamed
+    assert blamed.endswith(".test.js::is one")
+    assert not trial.judge(changed(files, "lib.js", "1", "0 + 1"), may_stop=True).failure
 
 
-def test_maven(project, home):
+@pytest.mark.long
+def test_cargo_stops_after_the_first_program_that_fails_whatever_the_gate_says(project):
+    require("cargo")
+    project.commit(RUST | {"tests/more.rs": RUST["tests/all.rs"].replace("one", "two")})
+    trial = Trial(project, gates=["cargo test --offline --no-fail-fast"])
+    broken = changed(RUST, "src/lib.rs", "1", "2")
+    assert trial.blames(broken) == {"one", "two"}
+    assert trial.judge(broken, may_stop=True).blamed == ["0 one"]
+
+
+def maven(home):
     require("mvn")
     plugins = ""
     for name in ("compiler", "resources", "surefire"):
@@ -156,13 +182,34 @@ def test_maven(project, home):
 <dependencies><dependency>
 <groupId>junit</groupId><artifactId>junit</artifactId><version>4.x</version>
 </dependency></dependencies><build><plugins>{plugins}</plugins></build></project>"""
-    java_is_read_by_name(project, {"pom.xml": pom})
+    return {"pom.xml": pom}
 
 
-def test_gradle(project):
+def gradle(_):
     require("gradle")
     build = f"""plugins {{ id 'java' }}
 repositories {{ maven {{ url = '{DEBIAN.as_uri()}' }} }}
 dependencies {{ testImplementation 'junit:junit:4.x' }}
 """
-    java_is_read_by_name(project, {"build.gradle": build})
+    return {"build.gradle": build}
+
+
+@pytest.mark.parametrize(
+    "tool", [pytest.param(maven, marks=pytest.mark.long), pytest.param(gradle, marks=slow)]
+)
+def test_java(project, home, tool):
+    project.commit(JAVA | tool(home))
+    trial = Trial(project)
+    assert trial.passed == {"ATest::one"}
+    assert trial.blames(changed(JAVA, "src/main/java/A.java", "1", "2")) == {"ATest::one"}
+
+
+@slow
+@pytest.mark.parametrize("tool", [maven, gradle])
+def test_fix_tests_in_java(project, home, tool):
+    name = "src/main/java/A.java"
+    project.commit(JAVA | changed(JAVA, name, "1", "2") | tool(home))
+    project.create(template="fix-tests", agent__command=f"sed -i s/2/1/ {name}")
+    record = project.ends("landed")
+    assert (record["metric"]["before"], record["metric"]["after"]) == (1, 0)
+    assert (record["files"], record["tests"]["passed"]) == ([name], 1)

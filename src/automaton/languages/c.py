@@ -6,7 +6,16 @@ from collections.abc import Container
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from automaton.languages.protocol import Case, CaseStatus, Grammar, Language, Source, TrackedLike
+from automaton.languages.protocol import (
+    HURRY,
+    Case,
+    CaseStatus,
+    Grammar,
+    Language,
+    Source,
+    TrackedLike,
+)
+from automaton.languages.stand_ins import stand_in
 
 if TYPE_CHECKING:
     from automaton.languages.coverage.protocol import LineMeter
@@ -75,6 +84,10 @@ class C(Language):
         launchers = {f"CMAKE_{name}_COMPILER_LAUNCHER": "ccache" for name in ("C", "CXX")}
         # The direct mode misses a new header that hides an old one.
         return launchers | {"CCACHE_DIR": str(cache / "ccache"), "CCACHE_NODIRECT": "1"}
+
+    def watch_tests(self, folder: Path, variables: dict[str, str], wants_report: bool) -> None:
+        if (folder / HURRY).exists():
+            stand_in("ctest", 'set -- --stop-on-failure "$@"', folder, variables)
 
     def line_meter(self) -> "LineMeter":
         from automaton.languages.coverage.c import Gcov

@@ -36,10 +36,14 @@ _RUST_START = re.compile(
 _RUST_PLACE = re.compile(r"\sat (?P<file>\S+\.rs):(?P<line>\d+)")
 # Stable Rust has no other report. A doctest is named without its line, which any edit moves.
 _TEST_LINE = r"(?m)^test (?P<name>\S+(?: - \S+(?= \(line))?).* \.\.\. (?P<word>ok|FAILED|ignored)\b"
-_NOT_QUIET = """case " $* " in *" run "*) ;; *" test "*)
+_BY_NAME = """case " $* " in *" run "*) ;; *" test "*)
     for word; do
         shift
-        case $word in -q | --quiet | --format=terse) ;; *) set -- "$@" "$word" ;; esac
+        case $word in
+        -q | --quiet | --format=terse) ;;
+        --no-fail-fast) [ -e "$own/../hurry" ] || set -- "$@" "$word" ;;
+        *) set -- "$@" "$word" ;;
+        esac
     done
 esac"""
 
@@ -95,7 +99,7 @@ class Rust(Language):
         return None
 
     def watch_tests(self, folder: Path, variables: dict[str, str], wants_report: bool) -> None:
-        stand_in("cargo", _NOT_QUIET, folder, variables)
+        stand_in("cargo", _BY_NAME, folder, variables)
 
     def read_tests(self, output: str, named: Container[str]) -> list[Case]:
         return named_cases(_TEST_LINE, output)

@@ -2,6 +2,7 @@
 // All three reports have the form of Jest's.
 const { existsSync, realpathSync, writeFileSync } = require("fs");
 const { randomBytes } = require("crypto");
+const { createRequire } = require("module");
 
 const folder = process.env.AUTOMATON_WITNESS_NAMES;
 
@@ -11,6 +12,7 @@ function claim(runner) {
   return `${folder}/${runner}-${randomBytes(8).toString("hex")}.report`;
 }
 
+const inHurry = () => existsSync(`${folder}/hurry`);
 const given = (pattern) => process.argv.slice(2).some((word) => pattern.test(word));
 
 function add(...words) {
@@ -18,16 +20,26 @@ function add(...words) {
   process.argv.splice(end < 0 ? process.argv.length : end, 0, ...words);
 }
 
-function watchJest() {
+function watchJest(program) {
   if (!given(/^--(json|output-?file|list-?tests|show-?config)/i)) {
     add("--json", `--outputFile=${claim("jest")}`);
+    if (inHurry() && !given(/^(-b$|--(no-)?bail)/)) hurryJest(program);
   }
 }
 
-function watchVitest() {
+// On --bail Jest exits without its report and its teardown, unless it thinks that it is watching.
+function hurryJest(program) {
+  const core = createRequire(program).resolve("@jest/core");
+  createRequire(core)("jest-watcher").TestWatcher.prototype.isWatchMode = () => true;
+  add("--bail");
+}
+
+function watchVitest(program) {
   if (!given(/^(--output-?file(=|$|\.json)|--reporter=json$|(json|bench|list)$)/i)) {
     const usual = given(/^--reporter/) ? [] : ["--reporter=default"];
     add(...usual, "--reporter=json", `--outputFile.json=${claim("vitest")}`);
+    const hasBail = parseInt(createRequire(program)("./package.json").version) >= 1;
+    if (inHurry() && hasBail && !given(/^--bail/)) add("--bail=1");
   }
 }
 
@@ -46,7 +58,7 @@ function watchMocha(home) {
     } else if (this === outermost && statuses[event]) {
       const result = { fullName: test.fullTitle(), status: statuses[event] };
       const assertionResults = test.type === "hook" ? [] : [result];
-      if (event === "fail" && existsSync(`${folder}/hurry`)) this.abort();
+      if (event === "fail" && inHurry()) this.abort();
       testResults.push({ name: test.file || "", status: result.status, assertionResults });
     }
     return emit.apply(this, arguments);
@@ -56,8 +68,8 @@ function watchMocha(home) {
 try {
   const program = folder ? realpathSync(process.argv[1]).replace(/\\/g, "/") : "";
   const mocha = /^(.*\/mocha)\/(bin\/_?mocha|lib\/cli\/cli)(\.js)?$/.exec(program);
-  if (/\/jest(-cli)?\/bin\/jest\.js$/.test(program)) watchJest();
-  else if (/\/vitest\/vitest\.mjs$/.test(program)) watchVitest();
+  if (/\/jest(-cli)?\/bin\/jest\.js$/.test(program)) watchJest(program);
+  else if (/\/vitest\/vitest\.mjs$/.test(program)) watchVitest(program);
   else if (mocha) watchMocha(mocha[1]);
 } catch {
   // Another program, or a Mocha of another build. Its totals are read from the output.

@@ -42,6 +42,8 @@ def _watch(runner: "Any") -> None:
     def watched_run(self: "Any", test: "Any") -> "Any":
         # Out of the environment meanwhile, so that a run which a test starts is not counted.
         folder = os.environ.pop("AUTOMATON_WITNESS", None)
+        if folder and os.access(f"{folder}/hurry", os.F_OK):
+            self.failfast = True
         result = run(self, test)
         if folder:
             os.environ["AUTOMATON_WITNESS"] = folder
