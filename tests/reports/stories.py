@@ -53,7 +53,10 @@ class Story:
         return self.json("--status")["loops"][0]
 
     def add(self, outcome, reason=None, files=None, summary="Lower the value", **facts):
-        """Record an iteration. With `files` it has a commit, on the branch if it landed."""
+        """Record an iteration. With `files` it has a commit, on the branch if it landed.
+
+        A file whose text is None is deleted.
+        """
         self.number += 1
         usual = {"started": self.started + timedelta(seconds=self.number), "seconds": 1.0}
         if files:
@@ -119,7 +122,8 @@ class Story:
             f"commit {ref}\nmark :1\ncommitter Owner <owner@example.com> now\n",
             data(f"{summary}\n\n{trailers}"),
             f"from {self.tip}\n",
-            *(f"M 644 inline {name}\n{data(text)}" for name, text in files.items()),
+            *(f"D {name}\n" for name, text in files.items() if text is None),
+            *(f"M 644 inline {n}\n{data(text)}" for n, text in files.items() if text is not None),
             "\nget-mark :1\n",
         ]
         command = ["git", "fast-import", "--quiet", "--date-format=now"]

@@ -1,85 +1,23 @@
-"""The dashboard and the HTML report, in Chromium. With SCREENSHOTS set, pictures go there."""
+"""The dashboard and the HTML report, in Chromium."""
 
 import http.client
 import json
-import os
-import shutil
 import signal
-import threading
-from contextlib import contextmanager
 from urllib.parse import urlsplit
 
 import psutil
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-from automaton.reports.dashboard.server import open_dashboard
+from automaton.store.records import Behaviour, Candidate, Comparison, Verdict
+from automaton.store.state import halt
 from automaton.system.text import plain
+from tests.reports.browsing import PHONE, address, barriers, dashboard, look_at, press
 from tests.reports.stories import HOSTILE, Story
-from tests.support import require
-
-PATIENCE = 120_000
-expect.set_options(timeout=PATIENCE)
+from tests.support import Project
 
 
-@pytest.fixture(scope="module")
-def browser(tmp_path_factory):
-    require("chromium")
-    env = {"HOME": str(tmp_path_factory.mktemp("browser")), "PATH": os.environ["PATH"]}
-    loopback_only = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--disable-gpu"]
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(
-            executable_path=shutil.which("chromium"), env=env, args=loopback_only
-        )
-
-
-@pytest.fixture
-def page(browser):
-    """It fails the test if a page logs an error, opens an alert or asks for anything outside."""
-    page, faults = browser.new_page(), []
-    page.set_default_timeout(PATIENCE)
-
-    def answer(dialog):
-        faults.extend([dialog.message] if dialog.type != "confirm" else [])
-        dialog.accept()
-
-    def check(request):
-        if not request.url.startswith(("http://127.0.0.1:", "file://")):
-            faults.append(request.url)
-
-    page.on("dialog", answer)
-    page.on("request", check)
-    page.on("pageerror", faults.append)
-    page.on("console", lambda line: "Failed to load" in line.text or faults.append(line.text))
-    yield page
-    page.close()
-    assert not faults
-
-
-@contextmanager
-def dashboard():
-    server, url = open_dashboard(None, 0)
-    threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
-    try:
-        yield url
-    finally:
-        server.shutdown()
-
-
-def look_at(page, name):
-    """The page fits a desk and a phone, and follows the system into the dark."""
-    colours = set()
-    for width, scheme in ((1100, "light"), (360, "dark")):
-        page.set_viewport_size({"width": width, "height": 1000})
-        page.emulate_media(color_scheme=scheme)
-        assert page.evaluate("() => document.documentElement.scrollWidth") <= width
-        colours.add(page.evaluate("() => getComputedStyle(document.body).backgroundColor"))
-        if folder := os.environ.get("SCREENSHOTS"):
-            page.screenshot(path=f"{folder}/{name}-{scheme}.png")
-    assert len(colours) == 2
-
-
-@pytest.mark.parametrize("count", [0, 3, 300])
+@pytest.mark.parametrize("count", [0, 3, pytest.param(300, marks=pytest.mark.long)])
 def test_every_candidate_is_drawn(project, page, tmp_path, count):
     story = Story(project, goal="Make parsing faster.", metric__exact=False)
     story.night(count)
@@ -118,8 +56,9 @@ def test_an_iteration_shows_its_evidence_and_all_of_it_is_text(project, page):
         page.get_by_role("link", name="1", exact=True).click()
         page.get_by_text("agent.log").click()
 
-        expect(page.locator("pre .good")).to_have_text(f"+{plain(HOSTILE)}")
-        expect(page.locator("details[open] pre")).to_have_text(plain(HOSTILE))
+        named = HOSTILE.replace("\x1b", "<U+001B>").replace("\x07", "<U+0007>")
+        expect(page.locator("pre .good")).to_have_text(f"+{named}")
+        expect(page.locator("details.log[open] pre")).to_have_text(plain(HOSTILE))
         expect(page.locator("td").last).to_have_text("-20.0%")
         assert page.locator("main img, main script").count() == 0
         assert "link.log" not in page.content()
@@ -129,29 +68,89 @@ def test_an_iteration_shows_its_evidence_and_all_of_it_is_text(project, page):
 def test_it_is_live_and_its_buttons_work(project, page):
     story = Story(project)
 
-    def press(label, then):
+    def click(label, then):
         page.get_by_role("button", name=label).click()
         expect(page.locator("main")).to_contain_text(then)
 
     with dashboard() as url:
         page.goto(url)
-        press("Pause", "paused")
+        click("Pause", "paused")
         assert story.status()["status"] == "paused"
-        press("Resume", "running")
+        click("Resume", "running")
         story.land()
         story.land()
         expect(page.locator("svg .mark")).to_have_count(2)
 
         page.locator("svg .mark circle").last.click()
-        press("Roll back", "rolled-back")
+        click("Roll back", "rolled-back")
         page.get_by_role("link", name="Back").click()
         project.write({"value": "unsaved\n"})
-        press("Merge into main", "nothing was changed")
+        click("Merge into main", "nothing was changed")
         project.git("checkout", "value")
         page.get_by_role("link", name="Back").click()
-        press("Merge into main", "Merged 1 commit")
+        click("Merge into main", "Merged 1 commit")
 
     assert (project.path / "value").read_text() == "9\n"
+
+
+@pytest.mark.long
+def test_every_page_passes_axe_on_a_desk_and_on_a_phone(project, page, tmp_path):
+    source = '# Sum up\ndef total(n):\n    return sum(range(n)) + 1 and "one"\n'
+    project.commit({"app.py": source, "old name": "same\n"})
+    story = Story(project, goal="Make parsing faster.", metric__exact=False)
+    story.night(12)
+    story.say("--apply")
+    story.say("--rollback", 1)
+    story.tip = project.tip()
+    lost = story.add("rejected", "gate", {"notes": "two\n"}, detail="It fails:\nE  assert 1 == 2")
+    candidates = [Candidate(number=1, verdict=Verdict("rejected", "gate"), commit=lost.commit)]
+    candidates += [Candidate(number=2, verdict=Verdict("no-change"))]
+    files = {"app.py": source.replace("u", "o"), "old name": None, "new name": "same\n"}
+    big = story.land(files, candidates=candidates, behaviour=Behaviour("app.py:1-3", 1200))
+    proposal = story.add("held", "review", summary="", detail="Tick less often.\n`automaton --x`")
+    (logs := story.loop.logs(big.iteration)).mkdir(parents=True)
+    (logs / "agent.log").write_text("It is done.")
+    (logs / "samples.json").write_text('{"before": [4, 5], "after": [3, 4]}')
+    halt(Story(Project(tmp_path / "other", {"value": "1\n"}), "other").loop, "It broke.")
+    story.say("--report", "--no-measure", "--output", tmp_path / "report.html")
+    found = {}
+
+    def audit(name):
+        page.evaluate("() => document.querySelectorAll('details').forEach((d) => (d.open = true))")
+        look_at(page, name, lambda: found.setdefault(name, []).extend(barriers(page)))
+
+    with dashboard() as url:
+        numbers = (1, 8, 13, big.iteration, f"{big.iteration}.1", proposal.iteration, 99)
+        pages = {"home": url, "loop": address(url, story)}
+        pages |= {f"page-{name}": address(url, story, name) for name in ("report", *numbers)}
+        for name, place in (pages | {"file": (tmp_path / "report.html").as_uri()}).items():
+            page.goto(place)
+            audit(name)
+        page.goto(url)
+        press(page, "Merge the revert", "Merged 1 commit")
+        audit("result")
+    expect(page.locator("#notice")).to_contain_text("has stopped")
+    audit("stopped")
+
+    assert {name: each for name, each in found.items() if each} == {}
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("size", [1_234_567_890_123, 987_654_321, 0.000_000_123_4])
+def test_on_a_phone_labels_fit_and_the_result_comes_first(project, page, size):
+    story = Story(project)
+    story.land(metric=Comparison(size, size * 0.999_99, 0.000_01))
+    page.set_viewport_size(PHONE)
+
+    with dashboard() as url:
+        for place in (address(url, story), address(url, story, "report")):
+            page.goto(place)
+            labels, left = page.locator("svg text"), page.locator("figure").bounding_box()["x"]
+            assert min(label.bounding_box()["x"] for label in labels.all()) >= left - 1
+            assert len({*labels.all_text_contents()}) == labels.count() > 2
+            cells = [cell for cell in page.locator("tbody td").all() if cell.is_visible()]
+            boxes = {cell.text_content(): cell.bounding_box() for cell in cells}
+            assert min(boxes, key=lambda at: (boxes[at]["y"], boxes[at]["x"])) == "landed"
 
 
 def test_it_answers_only_its_own_address_with_its_token(project):

@@ -5,10 +5,10 @@ import math
 from msgspec import Struct
 
 from automaton.reports.trend import Point, Trend
-from automaton.store.wording import number
 
 _MOST_WHISKERS = 80
 _MARGIN = 0.08
+_SIZES = ((1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k"))
 
 
 class Mark(Struct, frozen=True):
@@ -58,14 +58,13 @@ def chart_of(trend: Trend, direction: str) -> Chart | None:
         return [f"{across},{y(value * factor)}" for across, value in corners]
 
     def mark(point: Point) -> Mark:
-        outcome = f"{point.outcome} ({point.reason})" if point.reason else point.outcome
-        label = f"Iteration {point.iteration}: {outcome}"
+        label = point.label
         if (value := point.value) is None:
             return Mark(point.iteration, point.outcome, label, x(point.iteration), None)
         few = len(trend.points) <= _MOST_WHISKERS
         whisker = (y(point.interval[0]), y(point.interval[1])) if point.interval and few else None
         place = (x(point.iteration), y(value), not low <= value <= high, whisker)
-        return Mark(point.iteration, point.outcome, f"{label}, {number(value)}", *place)
+        return Mark(point.iteration, point.outcome, label, *place)
 
     noise = trend.noise
     return Chart(
@@ -74,7 +73,7 @@ def chart_of(trend: Trend, direction: str) -> Chart | None:
         line=" ".join(steps(1)),
         band=" ".join([*steps(1 + noise), *reversed(steps(1 - noise))]) if noise else "",
         across=[(x(tick), f"{tick:,.0f}") for tick in ticks(first + 1, last, least=1)],
-        down=[(y(tick), number(tick)) for tick in ticks(low, high)],
+        down=[(y(tick), label) for tick, label in labelled(ticks(low, high))],
         caption=f"{direction.title()} is better" + (f" ({trend.unit})" if trend.unit else ""),
         radius=5 if len(trend.points) <= _MOST_WHISKERS else 3,
     )
@@ -92,6 +91,21 @@ def _range(trend: Trend) -> tuple[float, float]:
     low, high = max(min(values), min(landed) - reach), min(max(values), max(landed) + reach)
     margin = (high - low) * _MARGIN or size / 10
     return low - margin, high + margin
+
+
+def labelled(values: list[float]) -> list[tuple[float, str]]:
+    """Each with as few digits as tell it from its neighbours, such as `1.25M`."""
+    if not values:
+        return []
+    largest = max(map(abs, values)) or 1
+    step = values[1] - values[0] if len(values) > 1 else largest
+    last_digit = math.floor(math.log10(step or largest) + 1e-6)
+    if not 1e-4 <= largest < 1e15:
+        digits = math.floor(math.log10(largest)) - last_digit + 1
+        return [(value, f"{value:.{max(digits, 1)}g}") for value in values]
+    size, letter = next((each for each in _SIZES if largest >= max(each[0], 1e4)), (1, ""))
+    decimals = max(round(math.log10(size)) - last_digit, 0)
+    return [(value, f"{value / size:,.{decimals}f}{letter}" if value else "0") for value in values]
 
 
 def ticks(low: float, high: float, least: float = 0) -> list[float]:

@@ -3,11 +3,11 @@
 from msgspec import Struct
 
 from automaton.reports.report import MOST_DETAILED, Landing, Report
+from automaton.reports.trust import grounds
+from automaton.store.records import Iteration
 from automaton.store.wording import (
-    describe_behaviour,
     describe_metric,
     describe_outcome,
-    describe_tests,
     subject,
 )
 from automaton.system.text import counted, duration, listing, one_line
@@ -29,6 +29,8 @@ class Section(Struct, frozen=True):
     """The table of attempts, under `COLUMNS`."""
     parts: list["Section"] = []
     note: str = ""
+    iteration: int | None = None
+    """The one that a part is about."""
 
 
 def sections_of(report: Report, most: int = MOST_DETAILED) -> list[Section]:
@@ -42,13 +44,7 @@ def sections_of(report: Report, most: int = MOST_DETAILED) -> list[Section]:
         ),
         Section(
             "Held",
-            [
-                Fact(
-                    f"Iteration {entry.iteration}",
-                    one_line(f"{subject(entry)}: {describe_outcome(entry)}. {entry.detail}", 500),
-                )
-                for entry in report.held[-most:]
-            ],
+            parts=[_held(entry) for entry in report.held[-most:]],
         ),
         Section(
             "Rolled back",
@@ -117,15 +113,23 @@ def describe_total(report: Report) -> str:
 def _landing(landing: Landing) -> Section:
     merged = "waiting to be merged" if landing.waiting else "merged"
     facts = [
+        *(Fact(*pair) for pair in grounds(landing, landing.replayed).items()),
         Fact("Commit", f"{landing.commit[:10]}, {merged}"),
-        Fact("Metric", describe_metric(landing.metric) if landing.metric else ""),
-        Fact("Tests", describe_tests(landing.tests) if landing.tests else "not counted"),
-        Fact("Behaviour", describe_behaviour(landing.behaviour) if landing.behaviour else ""),
         Fact("New imports", listing(landing.new_imports, 12) or "none"),
         Fact("Reproduce", landing.reproduce or "", "command"),
     ]
     title = f"{landing.iteration}: {one_line(landing.subject)}"
-    return Section(title, [fact for fact in facts if fact.text])
+    return Section(title, [fact for fact in facts if fact.text], iteration=landing.iteration)
+
+
+def _held(entry: Iteration) -> Section:
+    title = f"{entry.iteration}: {one_line(subject(entry))}: {describe_outcome(entry)}"
+    why = one_line((entry.detail or "").removeprefix(subject(entry)), 1000)
+    facts = {"Why held" if entry.commit else "Proposal": why}
+    facts |= grounds(entry, bool(entry.measured_on)) if entry.commit else {}
+    return Section(
+        title, [Fact(*pair) for pair in facts.items() if pair[1]], iteration=entry.iteration
+    )
 
 
 def _attempts(report: Report, most: int) -> Section:

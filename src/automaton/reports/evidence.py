@@ -4,14 +4,18 @@ import re
 from pathlib import PurePosixPath
 
 import msgspec
+from msgspec.structs import asdict, replace
 
+from automaton.errors import AutomatonError
 from automaton.languages import LANGUAGES
+from automaton.reports.diffs import File, files_of, patch_of
 from automaton.store.loop import Loop
 from automaton.store.records import Iteration
 from automaton.store.repository import open_repository
 from automaton.system.files import read_untrusted
 from automaton.system.git.repo import Repo
 from automaton.system.secrets import redact
+from automaton.system.text import listing
 
 _LOG_BYTES = 2**21
 _IMPORTS = {
@@ -27,21 +31,47 @@ class Samples(msgspec.Struct):
     after: list[float] = []
 
 
+def find_candidate(loop: Loop, entry: Iteration, number: int) -> Iteration:
+    """A candidate, in the shape of an iteration. For the one that speaks for it, `entry` itself."""
+    found = next((each for each in entry.candidates if each.number == number), None)
+    if not found:
+        numbers = [f"{entry.iteration}.{each.number}" for each in entry.candidates]
+        raise AutomatonError(
+            f"Iteration {entry.iteration} has no candidate {number}.",
+            f"It has {listing(numbers, 20)}."
+            if numbers
+            else f"See it with {loop.command('show', entry.iteration)}.",
+        )
+    if found.commit and found.commit == entry.commit and found.verdict.reason != "duplicate":
+        return entry
+    own = {
+        name: getattr(found, name) for name in ("commit", "summary", "approach", "cost", "files")
+    }
+    # The iteration's baseline moves on when the branch is rebuilt, and this commit stays behind.
+    baseline = found.commit and open_repository(loop).resolve(f"{found.commit}^")
+    alone = replace(entry, measured_on=None, seconds=None, candidates=[], warnings=[])
+    return replace(alone, baseline=baseline, **own, **asdict(found.verdict))
+
+
 def diff_of(loop: Loop, entry: Iteration) -> str:
     """Empty if there was no commit, or the repository no longer has it."""
     if not (entry.commit and entry.baseline):
         return ""
-    options = ("-p", "--no-ext-diff", "--no-textconv", "--end-of-options")
-    patch = open_repository(loop).git(
-        "diff-tree", *options, entry.baseline, entry.commit, check=False
-    )
-    return redact(patch.out)
+    return redact(patch_of(open_repository(loop), entry.baseline, entry.commit))
 
 
-def log_names(loop: Loop, number: int) -> list[str]:
+def changed_files(loop: Loop, entry: Iteration) -> list[File]:
+    if not (entry.commit and entry.baseline):
+        return []
+    return files_of(open_repository(loop), entry.baseline, entry.commit)
+
+
+def log_names(loop: Loop, number: int, candidate: int | None = None) -> list[str]:
     folder = loop.logs(number)
-    files = (path for path in folder.rglob("*") if path.is_file() and not path.is_symlink())
-    return sorted(path.relative_to(folder).as_posix() for path in files)
+    own = folder / f"candidate-{candidate}"
+    files = (own if own.is_dir() else folder).rglob("*")
+    real = (path for path in files if path.is_file() and not path.is_symlink())
+    return sorted(path.relative_to(folder).as_posix() for path in real)
 
 
 def read_log(loop: Loop, number: int, name: str) -> str:

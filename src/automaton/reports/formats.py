@@ -1,12 +1,22 @@
 """A report as text, as Markdown and as one HTML file."""
 
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from automaton.reports.diffs import files_of
 from automaton.reports.document import COLUMNS, Fact, Section, sections_of
 from automaton.reports.layout import Sheet, Styled, clip, tone, width_of
 from automaton.reports.markup import markdown_code, markdown_text
-from automaton.reports.report import Report
+from automaton.reports.report import Landing, Report
+from automaton.store.loop import Loop
+from automaton.store.records import Iteration
+from automaton.store.repository import open_repository
 from automaton.system.secrets import redact
 
 _SHORTEST_SLUG = 16
+_MOST_DIFFS = 20
+_DIFF_LINES = 5000
 
 
 def as_text(report: Report, width: int | None = None) -> Styled:
@@ -21,7 +31,7 @@ def as_text(report: Report, width: int | None = None) -> Styled:
         for index, part in enumerate(section.parts):
             if index:
                 sheet.line()
-            sheet.text(part.title, indent=2, style="good")
+            sheet.text(part.title, indent=2, style="warn" if section.title == "Held" else "good")
             _facts(sheet, part.facts)
         if section.rows:
             _table(sheet, section.rows)
@@ -87,9 +97,27 @@ def _markdown_table(rows: list[list[str]]) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in (COLUMNS, ["---"] * len(COLUMNS), *cells))
 
 
-def as_html(report: Report) -> str:
+def as_html(report: Report, url: Callable[..., str] | None = None) -> str:
+    """With `url`, it links to the dashboard's pages."""
     from automaton.reports.chart import chart_of
     from automaton.reports.pages import render_page
+    from automaton.reports.pages.highlighting import folds_of
 
-    chart = chart_of(report.trend, report.direction)
-    return render_page("report", report=report, sections=sections_of(report), chart=chart)
+    loop, room, diffs = Loop(report.name, Path(report.project)), _DIFF_LINES, {}
+    landings = sorted(report.landings, key=lambda each: (each.waiting, each.iteration))
+    changes: list[Landing | Iteration] = [*landings, *report.held]
+    repo = open_repository(loop)
+    for change in reversed(changes[-_MOST_DIFFS:]):
+        if change.commit:
+            files = files_of(repo, f"{change.commit}^", change.commit)
+            diffs[change.iteration] = folds = folds_of(files, room)
+            room -= sum(fold.rows for fold in folds)
+    return render_page(
+        "report",
+        report=report,
+        sections=sections_of(report),
+        chart=chart_of(report.trend, report.direction),
+        diffs=diffs,
+        whole_diff=partial(loop.command, "show"),
+        url=url,
+    )

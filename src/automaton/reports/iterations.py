@@ -2,10 +2,12 @@
 
 from pathlib import Path
 
+from automaton.reports.diffs import File, styled_lines
 from automaton.reports.layout import Sheet, Span, Styled, clip, tone
 from automaton.reports.period import run_period
 from automaton.reports.scores import describe_scores
 from automaton.reports.spending import describe_spending, spending_of
+from automaton.reports.trust import checked, grounds
 from automaton.store.healing import Score
 from automaton.store.loop import Loop
 from automaton.store.records import Iteration
@@ -23,7 +25,6 @@ from automaton.store.wording import (
 from automaton.system.text import counted, duration, listing, one_line
 
 _ROOM_FOR_ONE_LINE = 90
-_DIFF_STYLES = (("diff ", "bold"), ("+++ ", "bold"), ("--- ", "bold"), ("@@", "command"))
 
 
 def render_log(entries: list[Iteration]) -> Styled:
@@ -48,7 +49,7 @@ def render_log(entries: list[Iteration]) -> Styled:
 
 def iteration_facts(entry: Iteration) -> dict[str, str]:
     facts = {
-        "Change": (entry.commit or is_proposal(entry)) and subject(entry),
+        "Change": (entry.commit or (is_proposal(entry) and entry.summary)) and subject(entry),
         "Commit": entry.commit and entry.commit[:12],
         "Files": listing(entry.files),
         "Task": entry.task and f"{entry.task} ({entry.purpose})",
@@ -63,56 +64,79 @@ def iteration_facts(entry: Iteration) -> dict[str, str]:
     return {label: str(value) for label, value in facts.items() if value}
 
 
-def candidate_lines(entry: Iteration) -> list[str]:
+def trust_facts(entry: Iteration) -> dict[str, str]:
+    """Where a change was turned away, the checks that it never reached are no news."""
+    stands = entry.commit and entry.outcome in ("landed", "held")
+    return grounds(entry, bool(entry.measured_on)) if stands else checked(entry)
+
+
+def other_facts(entry: Iteration) -> dict[str, str]:
+    """What neither the trust in a change nor its diff says."""
+    said = ("Change", "Files", "Metric", "Tests", "Behaviour")
+    return {label: text for label, text in iteration_facts(entry).items() if label not in said}
+
+
+def candidate_lines(entry: Iteration, with_causes: bool = False) -> list[str]:
     """One line for each candidate of an iteration that had several."""
     lines = []
     for candidate in entry.candidates if len(entry.candidates) > 1 else ():
-        verdict = candidate.verdict
+        verdict, what = candidate.verdict, candidate.summary.partition("\n")[0]
         words = [
             describe_outcome(verdict),
             verdict.metric and describe_change(verdict.metric),
-            one_line(candidate.summary.partition("\n")[0] or verdict.detail or "", 100),
+            one_line(what or verdict.detail or "", 100),
         ]
-        lines.append(f"{candidate.number}: {', '.join(word for word in words if word)}")
+        line = f"{entry.iteration}.{candidate.number}: {', '.join(word for word in words if word)}"
+        cause = with_causes and what and (verdict.detail or "").partition("\n")[0]
+        lines.append(f"{line}. {one_line(cause)}" if cause else line)
     return lines
 
 
 def render_iteration(loop: Loop, entry: Iteration) -> Styled:
-    return _sheet(loop, entry).done()
+    title = f"Iteration {entry.iteration}" if entry.iteration else "Tick"
+    facts = iteration_facts(entry) | {"Tried": "\n".join(candidate_lines(entry))}
+    sheet = _sheet(Sheet(label_width=10), f"{title} of {loop.name}", entry, facts)
+    return _offer(sheet, loop, entry).done()
 
 
-def render_in_full(loop: Loop, entry: Iteration, logs: list[str], diff: str) -> Styled:
-    sheet = _sheet(loop, entry)
-    if body := entry.summary.partition("\n")[2].strip():
-        sheet.fact("It says", body)
-    if logs:
-        sheet.fact("Logs", f"{loop.logs(entry.iteration or 0)}\n{', '.join(logs)}")
+def render_in_full(
+    loop: Loop, entry: Iteration, title: str, logs: list[str], files: list[File], diff: str
+) -> Styled:
+    facts = {
+        "Change": iteration_facts(entry).get("Change", ""),
+        **trust_facts(entry),
+        "Files": "\n".join(f"{file.title}  {file.summary}" for file in files),
+        **other_facts(entry),
+        "Tried": "\n".join(candidate_lines(entry, with_causes=True)),
+        "It says": entry.summary.partition("\n")[2].strip(),
+        "Logs": f"{loop.logs(entry.iteration or 0)}\n{', '.join(logs)}" if logs else "",
+    }
+    sheet = _sheet(Sheet(label_width=16), f"{title} of {loop.name}", entry, facts)
+    if len(entry.candidates) > 1:
+        one = loop.command("show", f"{entry.iteration}.{entry.candidates[0].number}")
+        sheet.text(f"See a candidate's own cause and diff with {one}.", indent=2)
+    if entry.candidates or title.startswith("Iteration"):
+        _offer(sheet, loop, entry)
     if diff:
         sheet.line()
-    for line in diff.removesuffix("\n").split("\n") if diff else ():
-        sheet.line((line, diff_style(line)))
+    for line in styled_lines(diff):
+        sheet.line(line)
     return sheet.done()
 
 
-def diff_style(line: str) -> str:
-    styles = (*_DIFF_STYLES, ("+", "good"), ("-", "bad"))
-    return next((style for start, style in styles if line.startswith(start)), "")
-
-
-def _sheet(loop: Loop, entry: Iteration) -> Sheet:
-    sheet = Sheet(label_width=10)
-    title = f"Iteration {entry.iteration}" if entry.iteration else "Tick"
-    sheet.line(
-        (f"{title} of {loop.name}: ", "bold"), (describe_outcome(entry), tone(entry.outcome))
-    )
+def _sheet(sheet: Sheet, title: str, entry: Iteration, facts: dict[str, str]) -> Sheet:
+    sheet.line((f"{title}: ", "bold"), (describe_outcome(entry), tone(entry.outcome)))
     if entry.detail:
         sheet.text(entry.detail, indent=2)
-    for label, value in iteration_facts(entry).items():
-        sheet.fact(label, value)
-    for index, line in enumerate(candidate_lines(entry)):
-        sheet.fact("" if index else "Tried", line)
+    for label, value in facts.items():
+        if value:
+            sheet.fact(label, value)
     for warning in entry.warnings:
         sheet.text(f"Warning: {warning}", indent=2, style="warn")
+    return sheet
+
+
+def _offer(sheet: Sheet, loop: Loop, entry: Iteration) -> Sheet:
     if entry.outcome == "held":
         accept, drop = (loop.command(verb, entry.iteration) for verb in ("apply", "drop"))
         sheet.text(f"Accept it with {accept}, or turn it down with {drop}.", indent=2)

@@ -4,6 +4,7 @@ import math
 import sys
 from collections.abc import Callable
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 
 from msgspec import Struct
@@ -23,7 +24,7 @@ from automaton.store.builds import builds_size
 from automaton.store.doubts import DOUBTS, describe_doubts
 from automaton.store.healing import HARM, WATCH
 from automaton.store.local import UPGRADED
-from automaton.store.log import history
+from automaton.store.log import history, logged
 from automaton.store.loop import Loop
 from automaton.store.money import spent_today
 from automaton.store.outbox import OUTBOX
@@ -89,7 +90,7 @@ class LoopStatus(Struct, kw_only=True):
     """What the user has to do, each with its command."""
 
 
-def status_of(loop: Loop, now: float) -> LoopStatus:
+def status_of(loop: Loop, now: float, last: int = RECENT) -> LoopStatus:
     """Never raises for a damaged loop: the others still have to be shown."""
     status = LoopStatus(name=loop.name, project=str(loop.project), status="halted")
     try:
@@ -100,7 +101,15 @@ def status_of(loop: Loop, now: float) -> LoopStatus:
     status.status, status.reason, status.base = state.status, state.reason, definition.base
     status.looked_at = state.looked_at
     parts: tuple[Callable[[LoopStatus, Loop, Definition, State, float], None], ...]
-    parts = (_standing, _schedule, _work, _waiting, _decisions, _money, _deliveries)
+    parts = (
+        _standing,
+        _schedule,
+        partial(_work, most=last),
+        _waiting,
+        _decisions,
+        _money,
+        _deliveries,
+    )
     for part in parts:
         try:
             part(status, loop, definition, state, now)
@@ -153,8 +162,10 @@ def _schedule(
         status.needs.append(late)
 
 
-def _work(status: LoopStatus, loop: Loop, definition: Definition, state: State, now: float) -> None:
-    if not (entries := history(loop, last=RECENT)):
+def _work(
+    status: LoopStatus, loop: Loop, definition: Definition, state: State, now: float, most: int
+) -> None:
+    if not (entries := history(loop, last=most)):
         return
     status.last = last = entries[-1]
     if last.outcome == "failed" and last.reason != "untrusted" and state.status != "halted":
@@ -163,8 +174,8 @@ def _work(status: LoopStatus, loop: Loop, definition: Definition, state: State, 
         )
     result = result_of(loop, definition, entries)
     status.recent = count_outcomes(result.entries)
-    if len(entries) == RECENT:
-        status.recent += f" in the last {RECENT}"
+    if len(entries) == most:
+        status.recent += f" in the last {most}"
     status.last, trend = result.entries[-1], result.trend
     status.trend, status.unit, status.estimated = trend.levels, trend.unit, trend.estimated
     status.noisy = trend.noise is not None
@@ -177,8 +188,13 @@ def _decisions(
     status: LoopStatus, loop: Loop, definition: Definition, state: State, now: float
 ) -> None:
     status.held = [entry.iteration or 0 for entry in all_held(loop)]
-    status.queued_rollbacks = sorted(loop.store.read(HARM).why)
+    status.queued_rollbacks = queued_rollbacks(loop)
     status.needs += decisions(loop, status)
+
+
+def queued_rollbacks(loop: Loop) -> list[int]:
+    asked = (logged(loop, number) for number in sorted(loop.store.read(HARM).why))
+    return [entry.iteration or 0 for entry in asked if entry and entry.outcome == "landed"]
 
 
 def decisions(loop: Loop, status: LoopStatus) -> list[str]:

@@ -1,5 +1,6 @@
 """Looking at what a loop has done."""
 
+import re
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -9,7 +10,7 @@ import msgspec
 
 from automaton.cli.options import json_option, project_option, takes_loop
 from automaton.cli.output import report, show, warn
-from automaton.reports.evidence import diff_of, log_names
+from automaton.reports.evidence import changed_files, diff_of, find_candidate, log_names
 from automaton.reports.following import Follower, Said
 from automaton.reports.iterations import render_in_full, render_log
 from automaton.reports.scores import describe_scores, score
@@ -63,16 +64,26 @@ def _log_line(event: Said | Iteration) -> str:
     return f"{event.iteration:>4}  {f'{event.speaker} ' if event.speaker else ''}| {event.line}"
 
 
+def _choice(_: click.Context, __: click.Parameter, given: str) -> tuple[int, int | None]:
+    if not (parts := re.fullmatch(r"\s*([+-]?\d+)(?:\.(\d+))?\s*", given)):
+        raise click.BadParameter(f"{given!r} names no iteration. Write 3, or 3.2 for a candidate.")
+    return int(parts[1]), int(parts[2]) if parts[2] else None
+
+
 @click.command("show")
 @takes_loop
-@click.argument("number", type=int, metavar="N")
+@click.argument("choice", callback=_choice, metavar="N[.M]")
 @json_option
-def show_verb(loop: Loop, number: int, as_json: bool) -> None:
-    """Show one iteration: its verdict, its diff and where its logs are."""
-    entry = find_iteration(loop, number)
-    diff, names = diff_of(loop, entry), log_names(loop, number)
+def show_verb(loop: Loop, choice: tuple[int, int | None], as_json: bool) -> None:
+    """Show iteration N, or its candidate M: the verdict, the diff and where the logs are."""
+    number, candidate = choice
+    entry, title = find_iteration(loop, number), f"Iteration {number}"
+    if candidate is not None:
+        entry, title = find_candidate(loop, entry, candidate), f"Candidate {number}.{candidate}"
+    diff, names = diff_of(loop, entry), log_names(loop, number, candidate)
     more = {"diff": diff, "logs": [str(loop.logs(number) / name) for name in names]}
-    report(as_json, msgspec.to_builtins(entry) | more, render_in_full(loop, entry, names, diff))
+    text = render_in_full(loop, entry, title, names, changed_files(loop, entry), diff)
+    report(as_json, msgspec.to_builtins(entry) | more | {"candidate": candidate}, text)
 
 
 @click.command("scores")

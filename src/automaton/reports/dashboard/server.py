@@ -14,6 +14,7 @@ from flask import Flask, Response, request
 from werkzeug.serving import BaseWSGIServer, make_server
 
 from automaton.errors import AutomatonError
+from automaton.reports.dashboard.actions import Actions
 from automaton.reports.dashboard.views import views
 from automaton.reports.pages import policy
 
@@ -40,7 +41,7 @@ def open_dashboard(project: Path | None, port: int) -> tuple[BaseWSGIServer, str
 
 def make_app(project: Path | None, token: str, port: int) -> Flask:
     app = Flask(__name__, static_folder=None)
-    app.config.update(PROJECT=project, TOKEN=token, MAX_CONTENT_LENGTH=4096)
+    app.config.update(PROJECT=project, TOKEN=token, ACTIONS=Actions(), MAX_CONTENT_LENGTH=2**18)
     app.register_blueprint(views)
 
     @app.before_request
@@ -67,5 +68,8 @@ def _refusal(token: str, port: int) -> str | None:
     if origin != f"http://{host}" and (origin or request.method not in ("GET", "HEAD")):
         return "The request did not come from one of the dashboard's own pages."
     if not hmac.compare_digest(request.args.get("token", "").encode(), token.encode()):
-        return "Open the whole address that `automaton --dashboard` printed, with its token."
+        return (
+            "Open the whole address that `automaton --dashboard` printed, with its token. "
+            "If the dashboard was restarted, its address is a new one."
+        )
     return None

@@ -1,11 +1,7 @@
-"""The dashboard's pages. A button runs the same command that the user could type."""
+"""The dashboard's pages."""
 
-import os
-import time
-from collections.abc import Callable
-from contextlib import suppress
-from dataclasses import dataclass
-from functools import partial
+import re
+from functools import lru_cache
 from typing import Any
 
 from flask import Blueprint, abort, current_app, redirect, request, url_for
@@ -13,144 +9,142 @@ from flask.typing import ResponseReturnValue
 
 from automaton.errors import AutomatonError
 from automaton.loops.loop_json import load_definition
-from automaton.reports.chart import Chart, chart_of
-from automaton.reports.evidence import diff_of, log_names, read_log, samples_of
+from automaton.reports.dashboard.actions import AT_ONCE, Action, News
+from automaton.reports.dashboard.cards import by_urgency, card_of
+from automaton.reports.diffs import files_of
+from automaton.reports.evidence import find_candidate, log_names, read_log, samples_of
 from automaton.reports.formats import as_html
-from automaton.reports.iterations import candidate_lines, diff_style, iteration_facts
+from automaton.reports.iterations import other_facts, trust_facts
 from automaton.reports.pages import render_page
+from automaton.reports.pages.highlighting import Fold, folds_of
 from automaton.reports.period import choose_period
 from automaton.reports.report import build_report
-from automaton.reports.result import result_of
-from automaton.reports.status import RECENT, LoopStatus, short_path, status_facts, status_of
-from automaton.store.log import find_iteration, history
+from automaton.reports.status import RECENT, queued_rollbacks
+from automaton.reports.waiting import waiting_commits
+from automaton.store.log import find_iteration
 from automaton.store.loop import Loop
-from automaton.store.records import Iteration
+from automaton.store.outcomes import history_before
 from automaton.store.register import known_loops
+from automaton.store.repository import open_repository
 from automaton.store.state import JOURNAL
-from automaton.system import process
-from automaton.system.process import own_command
 from automaton.system.text import tail
 
 views = Blueprint("views", __name__)
 
 _LISTED = 300
-_MOST_LISTED = 10_000
-_DIFF_LINES = 5000
+_HELD_ON_A_CARD = 5
 _LOG_CHARACTERS = 100_000
-_ACTION_SECONDS = 3600
-_AT_ONCE = ("pause-loop", "resume-loop")
-
-
-@dataclass(frozen=True)
-class Card:
-    key: str
-    status: LoopStatus
-    place: str
-    facts: dict[str, str]
-    link: Callable[[int], str]
-    readable: bool = False
-    goal: str = ""
-    chart: Chart | None = None
+_PATIENCE_SECONDS = 3
+_COMMIT_NAME = re.compile(r"r?\d{1,9}|[0-9a-f]{40,64}")
 
 
 @views.get("/")
 def home() -> str:
-    cards = [_card(each, RECENT)[0] for each in known_loops(current_app.config["PROJECT"])]
+    loops = known_loops(current_app.config["PROJECT"])
+    cards = by_urgency([card_of(each, RECENT, _HELD_ON_A_CARD) for each in loops])
     return _page("home", "Automaton", cards=cards)
 
 
 @views.get("/loops/<key>")
 def loop(key: str) -> str:
-    last = min(max(request.args.get("last", _LISTED, type=int), 1), _MOST_LISTED)
-    card, entries = _card(_find(key), last)
-    cut = len(entries) == last < _MOST_LISTED and entries[0].iteration != 1
-    return _page("loop", card.status.name, card=card, entries=entries, more=cut and 4 * last)
+    card = card_of(found := _find(key), _LISTED, _LISTED)
+    before = min(max(request.args.get("before", 0, type=int), 0), 2**62)
+    entries = history_before(found, before, _LISTED) if before else card.entries
+    has_older = len(entries) == _LISTED and history_before(found, entries[0].iteration or 0, 1)
+    return _page("loop", found.name, card=card, entries=entries, before=before, older=has_older)
 
 
 @views.get("/loops/<key>/report")
 def report(key: str) -> str:
     found = _find(key)
-    return as_html(build_report(found, load_definition(found), choose_period(found, None)))
+    facts = build_report(found, load_definition(found), choose_period(found, None))
+    return as_html(facts, lambda view, **values: _url(view, key=key, **values))
 
 
 @views.get("/loops/<key>/<int:number>")
-def iteration(key: str, number: int) -> str:
+@views.get("/loops/<key>/<int:number>.<int:candidate>")
+def iteration(key: str, number: int, candidate: int | None = None) -> str:
     found = _find(key)
     draft = found.store.read(JOURNAL).in_flight
-    entry = draft if draft and draft.iteration == number else find_iteration(found, number)
-    names = log_names(found, number)
-    lines = diff_of(found, entry).split("\n")[:-1]
-    if len(lines) > _DIFF_LINES:
-        lines[_DIFF_LINES:] = [f"... The rest is in {found.command('show', number)}."]
+    whole = draft if draft and draft.iteration == number else find_iteration(found, number)
+    entry = whole if candidate is None else find_candidate(found, whole, candidate)
+    label = str(number) if candidate is None else f"{number}.{candidate}"
+    names = log_names(found, number, candidate)
     samples = {name: samples_of(found, number, name) for name in names if "samples" in name}
     pairs = {n: list(zip(s.before, s.after, strict=False)) for n, s in samples.items() if s}
+    base = load_definition(found).base or ""
+    is_on_branch = entry is whole and entry.commit and entry.outcome in ("landed", "rolled-back")
+    waiting = waiting_commits(found, base) if is_on_branch else []
     return _page(
         "iteration",
-        f"{found.name} {number}",
+        f"{found.name} {label}",
         key=key,
         name=found.name,
+        base=base,
+        label=label,
         entry=entry,
+        is_rival=entry is not whole,
         working=entry is draft and found.is_at_work(),
-        facts=iteration_facts(entry),
+        queued=entry is whole and number in queued_rollbacks(found),
+        waiting=next((each for each in waiting if each.iteration == number), None),
+        trust=trust_facts(entry),
+        facts=other_facts(entry),
         account=entry.summary.partition("\n")[2].strip(),
-        candidates=candidate_lines(entry),
-        diff=[(line, diff_style(line)) for line in lines],
+        candidates=whole.candidates if len(whole.candidates) > 1 else [],
+        folds=_folds(found, entry.baseline, entry.commit),
+        whole_diff=found.command("show", label),
         samples={name: rows for name, rows in pairs.items() if rows},
         logs={name: tail(read_log(found, number, name), _LOG_CHARACTERS) for name in names},
     )
 
 
-@views.post("/loops/<key>/<any('pause-loop', 'resume-loop', apply, rollback, drop):action>")
-def act(key: str, action: str) -> ResponseReturnValue:
+@lru_cache(maxsize=8)
+def _folds(found: Loop, before: str | None, after: str | None) -> list[Fold]:
+    """An open page is asked for again every few seconds."""
+    return folds_of(files_of(open_repository(found), before, after)) if before and after else []
+
+
+@views.post("/loops/<key>/<any('pause-loop', 'resume-loop', apply, rollback, drop):verb>")
+def act(key: str, verb: str) -> ResponseReturnValue:
     found, number = _find(key), request.args.get("number", type=int)
-    if number is None and ("number" in request.args or action in ("rollback", "drop")):
+    shown = request.form.get("shown", "").split()
+    is_merge = verb == "apply" and "number" not in request.args
+    if is_merge and not (shown and all(map(_COMMIT_NAME.fullmatch, shown))):
         abort(400)
-    arguments = [f"--{action}", found.name, "--project", str(found.project)]
-    result = process.run(
-        [*own_command(), *arguments, *([] if number is None else ["--", str(number)])],
-        env={name: value for name, value in os.environ.items() if name != "COLUMNS"},
-        timeout=_ACTION_SECONDS,
-    )
-    back = _url("loop", key=key)
-    if result.ok and action in _AT_ONCE:
+    if not is_merge and (number is None) != (verb in AT_ONCE):
+        abort(400)
+    name = current_app.config["ACTIONS"].start(action := Action(found, verb, number, shown))
+    action.ended.wait(None if verb in AT_ONCE else _PATIENCE_SECONDS)
+    if verb in AT_ONCE and action.news().tone == "good":
         came_from = request.referrer or ""
-        return redirect(came_from if came_from.startswith(request.host_url) else back, 303)
-    title, text = ("Done", result.out) if result.ok else ("That did not work", result.err)
-    page = _page("message", title, ok=result.ok, text=tail(text, 4000), back=back)
-    return page, 200 if result.ok else 409
+        is_ours = came_from.startswith(request.host_url)
+        return redirect(f"{came_from if is_ours else _url('loop', key=key)}#toggle-{key}", 303)
+    return redirect(_url("result", name=name), 303)
+
+
+@views.get("/results/<name>")
+def result(name: str) -> str:
+    action: Action = current_app.config["ACTIONS"].find(name)
+    card = card_of(_find(action.loop.key), RECENT, _HELD_ON_A_CARD)
+    news, back = action.news(), _url("loop", key=card.key)
+    return _page("message", news.title, news=news, back=back, card=card)
 
 
 @views.errorhandler(AutomatonError)
 @views.errorhandler(OSError)
 def problem(error: AutomatonError | OSError) -> ResponseReturnValue:
-    text = str(AutomatonError.of(error))
-    return _page("message", "That cannot be shown", ok=False, text=text, back=_url("home")), 404
+    news = News("That cannot be shown", str(AutomatonError.of(error)), "bad")
+    return _page("message", news.title, news=news, back=_url("home"), card=None), 404
 
 
 def _find(key: str) -> Loop:
     for known in known_loops(current_app.config["PROJECT"]):
         if known.key == key:
             return known
-    raise AutomatonError("There is no such loop.", "It may have been deleted.")
-
-
-def _card(found: Loop, last: int) -> tuple[Card, list[Iteration]]:
-    now = time.time()
-    status = status_of(found, now)
-    card = partial(
-        Card,
-        found.key,
-        status,
-        short_path(status.project),
-        status_facts(status, now),
-        lambda number: _url("iteration", key=found.key, number=number),
+    raise AutomatonError(
+        f"The loop {key.rpartition('-')[0] or key} has been deleted, or never was here.",
+        "The home page has the others.",
     )
-    # The status already says what is wrong with a loop that cannot be read.
-    with suppress(AutomatonError, OSError):
-        definition, entries = load_definition(found), history(found, last)
-        chart = chart_of(result_of(found, definition, entries).trend, definition.metric.direction)
-        return card(True, definition.goal, chart), entries
-    return card(), []
 
 
 def _url(view: str, **values: Any) -> str:

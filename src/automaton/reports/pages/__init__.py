@@ -12,7 +12,7 @@ from automaton.reports.document import COLUMNS
 from automaton.reports.layout import tone
 from automaton.store import wording
 from automaton.system.secrets import redact
-from automaton.system.text import plain
+from automaton.system.text import counted, plain
 
 _FOLDER = Path(__file__).parent
 
@@ -53,6 +53,6 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.globals.update(
-        asset=_asset, policy=policy, tone=tone, wording=wording, columns=COLUMNS
+        asset=_asset, policy=policy, tone=tone, wording=wording, counted=counted, columns=COLUMNS
     )
     return environment

@@ -1,0 +1,53 @@
+"""Why a change can be trusted, and where that ends. Pure."""
+
+from typing import Protocol
+
+from automaton.store.records import Behaviour, Comparison, Tests
+from automaton.store.wording import describe_metric, describe_tests
+from automaton.system.text import counted, one_line
+
+
+class Judged(Protocol):
+    @property
+    def tests(self) -> Tests | None: ...
+    @property
+    def behaviour(self) -> Behaviour | None: ...
+    @property
+    def metric(self) -> Comparison | None: ...
+
+
+def checked(change: Judged) -> dict[str, str]:
+    behaviour = change.behaviour or Behaviour()
+    reached = behaviour.lines and one_line(behaviour.lines, 300)
+    facts = {
+        "Tests": change.tests and describe_tests(change.tests),
+        "Lines reached": "no changed line needs a run" if reached == "" else reached,
+        "Calls compared": behaviour.calls
+        and f"no difference found in {counted(behaviour.calls, 'call')}",
+        "Challenger": _challenger(behaviour.challenges),
+        "Metric": change.metric and describe_metric(change.metric),
+    }
+    return {label: str(text) for label, text in facts.items() if text}
+
+
+def _challenger(programs: int | None) -> str | None:
+    if programs == 0:
+        return "reported no difference, and left no program to run"
+    return f"no difference found by {counted(programs, 'program')}" if programs else None
+
+
+def grounds(change: Judged, is_replayed: bool) -> dict[str, str]:
+    """What was checked, and then what was not."""
+    behaviour, gaps = change.behaviour or Behaviour(), []
+    if not (change.tests and change.tests.passed):
+        gaps.append("No test was seen to pass.")
+    if behaviour.lines is None:
+        gaps.append("Whether anything runs the changed lines.")
+    if not (behaviour.calls or behaviour.challenges) and behaviour.lines != "":
+        gaps.append("Whether callers see a difference: no call was compared.")
+    gaps += [f"{why.removesuffix('.')}." for why in behaviour.unchecked]
+    if not change.metric:
+        gaps.append("No gain was measured.")
+    if is_replayed:
+        gaps.append("It has since moved onto other commits, where only the gates run again.")
+    return checked(change) | {"Not checked": "\n".join(gaps) or "No check was left out."}
