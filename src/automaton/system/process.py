@@ -11,7 +11,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Protocol
 
-from automaton import paths
 from automaton.errors import AutomatonError
 from automaton.system import deadline
 from automaton.system.survivors import MARKER
@@ -255,6 +254,11 @@ def _is_private(env: Mapping[str, str] | None) -> bool:
 
     It gets a moment even so, since a tick that is ending still has to write its record.
     """
+    if not deadline.is_watched():
+        return False
+    # The installer runs no tick, and has none of the packages that this needs.
+    from automaton import paths
+
     return bool(env and Path(env.get("GIT_DIR", "")).is_relative_to(paths.state_dir()))
 
 
