@@ -17,14 +17,16 @@ package() {
     fi ;;
     opencode) echo opencode-ai@1.19.5 ;;
     gemini) echo @google/gemini-cli@0.72.0 ;;
+    # It is tested through ACP. Its later versions need Node 22.
+    qwen) echo @qwen-code/qwen-code@0.15.10 ;;
     *)
-        echo "No agent is called $1. Name claude, codex, pi, opencode or gemini." >&2
+        echo "No agent is called $1. Name claude, codex, pi, opencode, gemini or qwen." >&2
         return 2
         ;;
     esac
 }
 
-[ $# -gt 0 ] || set -- claude codex pi opencode gemini
+[ $# -gt 0 ] || set -- claude codex pi opencode gemini qwen
 for name; do
     pinned=$(package "$name")
     mkdir -p "$folder/$name"

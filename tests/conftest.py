@@ -15,7 +15,9 @@ _FOREIGN = re.compile(
     r"|PYTEST_ADDOPTS|VIRTUAL_ENV|PYTHONDONTWRITEBYTECODE|DBUS_SESSION_BUS_ADDRESS|COLUMNS|LINES"
 )
 _KEPT = re.compile(r"PIP_.*|GIT_SSL.*")
-_OUT_OF_REACH = "systemctl launchctl schtasks loginctl claude codex pi opencode gemini gh".split()
+_OUT_OF_REACH = """
+    systemctl launchctl schtasks loginctl claude codex pi opencode gemini qwen gh
+""".split()
 _CRONTAB = """#!/bin/sh
 table="$HOME/crontab"
 [ "$1" = -l ] || exec cat >"$table"

@@ -25,7 +25,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.agents import wire
+from automaton.agents import clis
+from automaton.agents.cli import wire
 from tests.support import AUTOMATON, ROOT, require
 
 PORT = 8642
@@ -103,28 +104,21 @@ def _strings(value):
             yield from _strings(item)
 
 
-def _tool(agent, step):
-    if isinstance(step, Tool):
-        return step.name, step.arguments
+def _tool(rehearsal, step):
     if isinstance(step, Run):
-        return {
-            "claude": ("Bash", {"command": step.command}),
-            "codex": ("exec_command", {"cmd": step.command, "login": False}),
-            "pi": ("bash", {"command": step.command}),
-            "opencode": ("bash", {"command": step.command, "description": "Run it"}),
-            "gemini": ("run_shell_command", {"command": step.command}),
-        }[agent]
+        return rehearsal.run(step.command)
     if isinstance(step, Write):
-        lines = "".join(f"+{line}\n" for line in step.content.splitlines())
-        patch = f"*** Begin Patch\n*** Add File: {step.path}\n{lines}*** End Patch\n"
-        return {
-            "claude": ("Write", {"file_path": step.path, "content": step.content}),
-            "codex": ("exec_command", {"cmd": f"apply_patch <<'EOF'\n{patch}EOF", "login": False}),
-            "pi": ("write", {"path": step.path, "content": step.content}),
-            "opencode": ("write", {"filePath": step.path, "content": step.content}),
-            "gemini": ("write_file", {"file_path": step.path, "content": step.content}),
-        }[agent]
-    return None
+        return rehearsal.write(step.path, step.content)
+    return (step.name, step.arguments) if isinstance(step, Tool) else None
+
+
+_KINDS = {401: "authentication_error", 429: "rate_limit_error", 529: "overloaded_error"}
+
+
+def _error(step):
+    kind = _KINDS.get(step.status, "api_error")
+    facts = {"type": kind, "code": step.status, "message": step.message}
+    return {"type": "error", "error": facts | step.details}
 
 
 _CODEX = f"""
@@ -146,8 +140,14 @@ _OPENCODE = {
     "options": {"baseURL": f"{ADDRESS}/v1", "apiKey": "{env:MODEL_API_KEY}"},
     "models": {"stand-in": {}},
 }
+# Qwen Code has gemini's tools, and speaks the API that pi does.
+_QWEN = clis()["gemini"].rehearsal(ADDRESS)._replace(dialect=wire.COMPLETIONS)
 # For each CLI: the files that its user would have, and the variables that they would name.
 _SETUPS = {
+    "qwen": (
+        {".qwen/settings.json": {"security": {"auth": {"selectedType": "openai"}}}},
+        {"OPENAI_API_KEY": KEY, "OPENAI_BASE_URL": f"{ADDRESS}/v1", "OPENAI_MODEL": "stand-in"},
+    ),
     "claude": (
         {".claude/settings.json": {"env": {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"}}},
         {"ANTHROPIC_BASE_URL": ADDRESS, "ANTHROPIC_API_KEY": KEY, "CLAUDE_CODE_MAX_RETRIES": "1"},
@@ -241,7 +241,7 @@ class ModelServer:
         require("unshare")
         require("ip")
         home, program = Path.home(), installed(self.agent)
-        (home / "bin" / self.agent).unlink()
+        (home / "bin" / self.agent).unlink(missing_ok=True)
         (home / "bin" / self.agent).symlink_to(program)
         for name, content in self.files.items():
             (home / name).parent.mkdir(parents=True, exist_ok=True)
@@ -317,7 +317,8 @@ class ModelServer:
 
     def answer(self, path, headers, body):
         """The status, headers and body for one request."""
-        dialect = wire.DIALECTS[self.agent]
+        rehearsal = _QWEN if self.agent == "qwen" else clis()[self.agent].rehearsal(ADDRESS)
+        dialect = rehearsal.dialect
         if path == "/oauth/token":
             return 200, {}, json.dumps(self.renew(body))
         if not dialect.serves(path):
@@ -333,8 +334,8 @@ class ModelServer:
             self._closed.wait()
             raise ConnectionAbortedError
         if isinstance(step, Refuse):
-            return step.status, step.headers, json.dumps(wire.error(step))
-        events = dialect.events(step, _tool(self.agent, step), os.urandom(6).hex())
+            return step.status, step.headers, json.dumps(_error(step))
+        events = dialect.events(step, _tool(rehearsal, step), os.urandom(6).hex())
         return 200, step.headers | {"Content-Type": "text/event-stream"}, wire.stream(events)
 
     def renew(self, body):

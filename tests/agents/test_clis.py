@@ -144,3 +144,17 @@ def test_claude_stops_at_what_is_left_of_the_days_money(project):
         record = server.tick(project)
     assert (record["reason"], len(server.requests)) == ("budget", 1), record
     assert spent_today(loop, time.time()).usd == record["cost"]["usd"] > 0.01
+
+
+@pytest.mark.slow
+def test_geminis_ordinary_rate_limit_is_no_empty_account(project):
+    words = (
+        "You exceeded your current quota, please check your plan and billing details. For more "
+        "information on this error, head to: https://ai.google.dev/gemini-api/docs/rate-limits.\n"
+        "* Quota exceeded for metric: generate_content_requests, limit: 2\nPlease retry in 234.5s."
+    )
+    with ModelServer("gemini", [Refuse(429, words, {"status": "RESOURCE_EXHAUSTED"})]) as server:
+        loop, before = make_loop(project, **server.settings), time.time()
+        record = server.tick(project)
+    assert (record["outcome"], record["reason"]) == ("skipped", "usage-limit"), record
+    assert before <= loop.store.read(TIMING).wait_until - 234.5 <= time.time()

@@ -1,6 +1,8 @@
 """Every file, process and server that a confined command tries here is the test's own."""
 
 import os
+import re
+import shlex
 import socket
 import subprocess
 import sys
@@ -11,9 +13,9 @@ import pytest
 
 from automaton import paths
 from automaton.errors import AutomatonError
-from automaton.system.sandbox import choose_sandbox, landlock
-from automaton.system.sandbox.policy import Access, Policy
-from automaton.system.sandbox.seatbelt import Seatbelt
+from automaton.system.sandbox import bubblewrap, choose_sandbox, landlock
+from automaton.system.sandbox.policy import Access, Passage, Policy
+from automaton.system.sandbox.seatbelt import Seatbelt, furnish_for_macos
 from automaton.workspaces.preparing import prepare
 from tests.confinement import context_for, forbid_bubblewrap
 from tests.support import ROOT, unavailable
@@ -217,6 +219,46 @@ def test_the_macos_profile(network):
         '(allow file-read-data (subpath (param "P1")))',
         '(allow file-write* (subpath (param "P1")))',
     ]
+
+
+@pytest.mark.quick
+def test_on_macos_an_agent_gets_two_ports_and_no_service_that_is_not_listed():
+    policy = Policy(Path("/a/tree"), Path("/b"), False, passage=Passage(5000, [8080], 3))
+    profile = Seatbelt().wrap([], policy)[2]
+    assert re.findall(r'remote ip "(.*)"', profile) == ["localhost:5000", "localhost:8080"]
+    assert "(deny mach-lookup)" in profile and "mDNSResponder" not in profile
+
+
+@pytest.mark.parametrize(
+    ("words", "made"), [("", "tmp."), ("-d", "tmp."), ("-dt own", "own."), ("-t own -d", "own.")]
+)
+def test_on_macos_a_bare_mktemp_is_given_the_private_folder(tmp_path, words, made):
+    variables = furnish_for_macos(tmp_path, os.environ) | {"TMPDIR": str(tmp_path)}
+    path = Path(
+        subprocess.getoutput(
+            f"env -i {shlex.join(map('='.join, variables.items()))} mktemp {words}"
+        )
+    )
+    assert (path.parent, path.name[:4], path.is_dir()) == (tmp_path, made, "d" in words)
+    assert len(path.name) == 14
+
+
+def test_without_mounts_a_monorepos_packages_are_those_of_the_workspace(project):
+    program = "#!/bin/sh\necho committed"
+    project.commit({".gitignore": "node_modules/\n", "package.json": "{}", "lib/run": program})
+    for link, target in (("@own/lib", "../../lib"), (".bin/run", "../@own/lib/run")):
+        (project.path / "node_modules" / link).parent.mkdir(parents=True)
+        (project.path / "node_modules" / link).symlink_to(target)
+    shell = prepare(context_for(project, "Landlock"), "slot", project.git("rev-parse", "HEAD"))
+    command = "sed -i.old s/committed/edited/ lib/run; node_modules/@own/lib/run; run"
+    assert output(shell, command) == "edited\nedited\n"
+
+
+@pytest.mark.quick
+def test_where_apparmor_stops_bubblewrap_the_remedy_is_a_profile(home, monkeypatch):
+    forbid_bubblewrap()
+    monkeypatch.setattr(bubblewrap, "_APPARMOR", plant(home / "restricted", "1\n"))
+    assert f"profile bwrap {home}/bin/bwrap" in bubblewrap.Bubblewrap().remedy()
 
 
 @pytest.mark.slow

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, get_args
 
-from automaton.loops.agent_names import CODING_AGENTS, AgentName
+from automaton.loops.agent_names import AGENT_CLIS, AgentName
 from automaton.loops.definition import AgentSettings
 from automaton.store.loop import Loop
 from automaton.store.records import Failure
@@ -26,7 +26,7 @@ def agent_of(loop: Loop, settings: AgentSettings) -> "Agent":
 
 
 def clis() -> dict[str, "Cli"]:
-    return {name: importlib.import_module(f"{__name__}.{name}").AGENT for name in CODING_AGENTS}
+    return {name: importlib.import_module(f"{__name__}.{name}").AGENT for name in AGENT_CLIS}
 
 
 def of_every_cli(pick: Callable[["Cli"], Iterable[str]]) -> list[str]:

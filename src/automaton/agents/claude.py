@@ -3,11 +3,13 @@
 import json
 import time
 
-from automaton.agents.calls.account import Account, Usage, describe_tool, text_of
-from automaton.agents.cli.adapter import Cli, Event, Launch
+from automaton.agents.calls.account import Account, Allowance, Usage, describe_tool, text_of
+from automaton.agents.cli import keychain
+from automaton.agents.cli.adapter import DUMMY_KEY, Cli, Event, Launch, Rehearsal
 from automaton.agents.cli.home import overlaid, read_settings, without
 from automaton.agents.cli.providers import ANTHROPIC
 from automaton.agents.cli.trouble import Trouble
+from automaton.agents.cli.wire import MESSAGES
 from automaton.system.process import Result
 
 _ACCOUNT = ("oauthAccount", "primaryApiKey", "customApiKeyResponses", "userID")
@@ -41,7 +43,10 @@ class Claude(Cli):
         home.write(".claude.json", json.dumps({k: known[k] for k in _ACCOUNT if k in known}))
         home.copy(folder, ".claude", "CLAUDE.md")
         home.lend(folder, ".claude", ".credentials.json")
+        has_key = any(key in launch.variables for key in self.keys)
+        token = None if has_key else keychain.kept_token()
         return {
+            **({keychain.VARIABLE: token} if token else {}),
             "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",
             "CLAUDE_CODE_MAX_RETRIES": "4",
             "DISABLE_AUTOUPDATER": "1",
@@ -75,6 +80,15 @@ class Claude(Cli):
                 _read_limit(event["rate_limit_info"], account)
             case "result", _:
                 _read_result(event, account)
+
+    def rehearsal(self, address: str) -> Rehearsal:
+        quiet = {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"}
+        return Rehearsal(
+            MESSAGES,
+            lambda command: ("Bash", {"command": command}),
+            lambda path, text: ("Write", {"file_path": path, "content": text}),
+            variables={"ANTHROPIC_BASE_URL": address, "ANTHROPIC_API_KEY": DUMMY_KEY, **quiet},
+        )
 
     def is_logged_in(self, launch: Launch, probe: Result) -> bool:
         return '"loggedIn": false' not in probe.out
@@ -118,6 +132,12 @@ def _read_retry(event: Event, account: Account) -> None:
 
 
 def _read_limit(info: Event, account: Account) -> None:
+    for name, window in {
+        info.get("rateLimitType"): info,
+        **(info.get("unifiedWindows") or {}),
+    }.items():
+        if isinstance(window, dict) and window.get("utilization") and name != "overage":
+            account.allowances[name] = Allowance(window["utilization"], window.get("resetsAt"))
     limit = Trouble("Its usage limit is reached.", 429, info.get("resetsAt"))
     if info.get("isUsingOverage"):
         account.overage = limit

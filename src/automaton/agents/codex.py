@@ -1,13 +1,20 @@
 """OpenAI's Codex CLI."""
 
-from automaton.agents.calls.account import Account, Usage
-from automaton.agents.cli.adapter import Cli, Event, Launch
+from automaton.agents.calls.account import Account, Allowance, Usage
+from automaton.agents.cli.adapter import DUMMY_KEY, Cli, Event, Launch, Rehearsal
 from automaton.agents.cli.home import overlaid, read_settings, without
 from automaton.agents.cli.providers import OPENAI
 from automaton.agents.cli.trouble import Trouble
+from automaton.agents.cli.wire import RESPONSES, Tool
 from automaton.system.process import Result
 
 _OFF = ("unbounded_connection_retries", "multi_agent", "apps", "plugins", "daemon_auto_start")
+_STAND_IN = """
+model = "stand-in"
+model_provider = "stand-in"
+analytics.enabled = false
+model_providers.stand-in = {{ name = "Stand-in", base_url = "{}/v1", env_key = "STAND_IN_KEY" }}
+"""
 
 
 class Codex(Cli):
@@ -74,6 +81,18 @@ class Codex(Cli):
         if "PATH aliases" not in line:
             account.log(line)
 
+    def rehearsal(self, address: str) -> Rehearsal:
+        def run(command: str) -> Tool:
+            return "exec_command", {"cmd": command, "login": False}
+
+        def write(path: str, text: str) -> Tool:
+            lines = "".join(f"+{line}\n" for line in text.splitlines())
+            patch = f"*** Begin Patch\n*** Add File: {path}\n{lines}*** End Patch\n"
+            return run(f"apply_patch <<'EOF'\n{patch}EOF")
+
+        settings = {".codex/config.toml": _STAND_IN.format(address)}
+        return Rehearsal(RESPONSES, run, write, settings, {"STAND_IN_KEY": DUMMY_KEY})
+
     def is_logged_in(self, launch: Launch, probe: Result) -> bool:
         provider = read_settings(launch.home.path / ".codex/config.toml").get("model_provider")
         elsewhere = provider not in (None, "openai") or bool(launch.settings.args)
@@ -101,6 +120,9 @@ def _count(total: Event, last: Event, account: Account) -> None:
 
 def _read_limits(limits: Event, account: Account) -> None:
     windows = [window for name in ("primary", "secondary") if (window := limits.get(name))]
+    for name in filter(limits.get, ("primary", "secondary")):
+        share, resets = limits[name]["used_percent"] / 100, limits[name].get("resets_at")
+        account.allowances[name] = Allowance(share, resets)
     full = [window.get("resets_at") or 0 for window in windows if window["used_percent"] >= 100]
     if full and (limits.get("credits") or {}).get("has_credits"):
         account.overage = Trouble("Its usage limit is reached.", 429, max(full))

@@ -4,13 +4,15 @@ import json
 import re
 
 from automaton.agents.calls.account import Account, Usage
-from automaton.agents.cli.adapter import Cli, Event, Launch
+from automaton.agents.cli.adapter import DUMMY_KEY, Cli, Event, Launch, Rehearsal
 from automaton.agents.cli.home import overlaid, read_settings, without
 from automaton.agents.cli.providers import GOOGLE
 from automaton.agents.cli.trouble import Trouble
+from automaton.agents.cli.wire import GENERATE
 from automaton.system.process import Result
 
 _RETRY = re.compile(r"Attempt \d+ failed")
+_LATER = re.compile(r"^Please retry in |^\* Quota exceeded")
 _STATUS = re.compile(r" {2}(?:status|code): ([45]\d\d),?")
 _NOISE = re.compile(r" {4}at |YOLO mode|Warning: (256|True|Basic)|Ripgrep is not")
 _STORES = ("gemini-credentials.json", ".env")
@@ -72,10 +74,28 @@ class Gemini(Cli):
     def read_error(self, line: str, account: Account) -> None:
         if _RETRY.match(line):
             account.failed(Trouble(line))
+        elif account.trouble and _LATER.search(line):
+            # The provider's words go on over several lines, and the last says when to come back.
+            account.trouble = account.trouble._replace(words=f"{account.trouble.words} {line}")
         elif status := _STATUS.fullmatch(line):
             account.status = int(status[1])
         elif not _NOISE.match(line):
             account.log(line)
+
+    def rehearsal(self, address: str) -> Rehearsal:
+        settings = {
+            "security": {"auth": {"selectedType": "gemini-api-key"}},
+            "privacy": {"usageStatisticsEnabled": False},
+            "model": {"name": "gemini-2.5-pro"},
+        }
+        quiet = {"METADATA_SERVER_DETECTION": "none"}
+        return Rehearsal(
+            GENERATE,
+            lambda command: ("run_shell_command", {"command": command}),
+            lambda path, text: ("write_file", {"file_path": path, "content": text}),
+            {".gemini/settings.json": settings},
+            {"GEMINI_API_KEY": DUMMY_KEY, "GOOGLE_GEMINI_BASE_URL": address, **quiet},
+        )
 
     def is_logged_in(self, launch: Launch, probe: Result) -> bool:
         folder = launch.home.path / ".gemini"

@@ -4,9 +4,10 @@ import json
 import re
 
 from automaton.agents.calls.account import Account, Usage, describe_tool
-from automaton.agents.cli.adapter import Cli, Event, Launch
+from automaton.agents.cli.adapter import DUMMY_KEY, Cli, Event, Launch, Rehearsal
 from automaton.agents.cli.providers import ANY_PROVIDER
 from automaton.agents.cli.trouble import Trouble
+from automaton.agents.cli.wire import COMPLETIONS
 
 _STREAM_ERROR = re.compile(r'message="stream error".* small=false .*error\.error="?(.*?)"?$')
 # opencode repeats all of its rules to the model with each refusal.
@@ -74,6 +75,21 @@ class OpenCode(Cli):
                 words = facts.get("message") or event["error"]["name"]
                 account.finished = True
                 account.failed(Trouble(words, facts.get("statusCode")))
+
+    def rehearsal(self, address: str) -> Rehearsal:
+        provider = {
+            "npm": "@ai-sdk/openai-compatible",
+            "options": {"baseURL": f"{address}/v1", "apiKey": DUMMY_KEY},
+            "models": {"stand-in": {}},
+        }
+        settings = {"model": "stand-in/stand-in", "provider": {"stand-in": provider}}
+        return Rehearsal(
+            COMPLETIONS,
+            lambda command: ("bash", {"command": command, "description": "Run it"}),
+            lambda path, text: ("write", {"filePath": path, "content": text}),
+            {".config/opencode/opencode.json": settings},
+            {"OPENCODE_DISABLE_MODELS_FETCH": "1", "OPENCODE_DISABLE_DEFAULT_PLUGINS": "1"},
+        )
 
     def read_error(self, line: str, account: Account) -> None:
         if not line.startswith("timestamp="):

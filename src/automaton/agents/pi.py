@@ -3,11 +3,12 @@
 import json
 
 from automaton.agents.calls.account import Account, Usage, text_of
-from automaton.agents.cli.adapter import Cli, Event, Launch
+from automaton.agents.cli.adapter import DUMMY_KEY, Cli, Event, Launch, Rehearsal
 from automaton.agents.cli.guarding import HOOKS
 from automaton.agents.cli.home import read_settings, without
 from automaton.agents.cli.providers import ANY_PROVIDER
 from automaton.agents.cli.trouble import Trouble
+from automaton.agents.cli.wire import COMPLETIONS
 from automaton.system.process import Result
 
 
@@ -51,6 +52,17 @@ class Pi(Cli):
                 account.finished = True
             case "agent_start" | "auto_retry_start" | "compaction_start":
                 account.finished = False
+
+    def rehearsal(self, address: str) -> Rehearsal:
+        provider = {"baseUrl": f"{address}/v1", "api": "openai-completions", "apiKey": DUMMY_KEY}
+        models = {"providers": {"stand-in": {**provider, "models": [{"id": "stand-in"}]}}}
+        defaults = {"defaultProvider": "stand-in", "defaultModel": "stand-in"}
+        return Rehearsal(
+            COMPLETIONS,
+            lambda command: ("bash", {"command": command}),
+            lambda path, text: ("write", {"path": path, "content": text}),
+            {".pi/agent/models.json": models, ".pi/agent/settings.json": defaults},
+        )
 
     def is_logged_in(self, launch: Launch, probe: Result) -> bool:
         return "No models available" not in probe.out + probe.err

@@ -4,6 +4,8 @@ from typing import Literal, get_args
 
 CodingAgent = Literal["claude", "codex", "pi", "opencode", "gemini"]
 FreeAgent = Literal["ruff", "linter", "tune"]
-AgentName = Literal[CodingAgent, "command", FreeAgent]
+AgentName = Literal[CodingAgent, "acp", "command", FreeAgent]
 CODING_AGENTS: tuple[str, ...] = get_args(CodingAgent)
+AGENT_CLIS = (*CODING_AGENTS, "acp")
+"""Those that are someone else's program with a model behind it, unlike `command`."""
 FREE_AGENTS: tuple[str, ...] = get_args(FreeAgent)

@@ -2,13 +2,14 @@
 
 from msgspec import Struct
 
+from automaton.agents.cli.reach import shows_home
 from automaton.checks.baseline.establishing import Rehearsal
 from automaton.checks.behaviour.challenge.kept import has_challenger
 from automaton.checks.sealing.rules import DEFAULT_SEALS, Seals
 from automaton.checks.stick.survey import describe_stick
 from automaton.languages import words
 from automaton.languages.python_commands import describe_python
-from automaton.loops.agent_names import CODING_AGENTS
+from automaton.loops.agent_names import AGENT_CLIS, CODING_AGENTS
 from automaton.loops.definition import Definition
 from automaton.loops.templates import cautions, files_to_copy
 from automaton.loops.trust import destination_of
@@ -18,6 +19,7 @@ from automaton.store.doubts import describe_doubts
 from automaton.store.local import Destination
 from automaton.store.loop import Loop
 from automaton.store.wording import describe_tests, number
+from automaton.system.bounds import size
 from automaton.system.git.repo import Listing, Repo
 from automaton.system.sandbox.policy import Sandbox
 from automaton.system.text import duration, listing
@@ -116,13 +118,16 @@ def _agent(definition: Definition) -> list[str | None]:
     agent = definition.agent
     return [
         " ".join(filter(None, [agent.name or "none yet", agent.model, *agent.args])),
-        agent.command if agent.name == "command" else None,
+        agent.command if agent.name in ("command", "acp") else None,
         f"gets the variables {', '.join(agent.env)}" if agent.env else None,
         f"{definition.candidates} candidates side by side in each iteration"
         if definition.candidates > 1
         else None,
         "research, plans and a critic come first" if definition.strategy == "planned" else None,
         "may run on into paid overage" if agent.overage else None,
+        f"leaves you {reserve:.0%} of a subscription, where the CLI reports its use"
+        if (reserve := definition.limits.quota_reserve)
+        else None,
     ]
 
 
@@ -192,7 +197,13 @@ def _spending(definition: Definition) -> str:
         "calls": limits.calls_per_day,
     }
     named = [f"{number(cap)} {unit}" for unit, cap in caps.items() if cap is not None]
-    return f"at most {' and '.join(named)} a day" if named else "without a limit"
+    most = f"at most {' and '.join(named)} a day" if named else "without a limit"
+    if named and definition.agent.name == "command" and limits.calls_per_day is None:
+        return (
+            f"{most}, of what the command reports in USAGE lines\n"
+            "without a limit if it prints none; limits.calls_per_day would cap that"
+        )
+    return most
 
 
 def _landing(loop: Loop, definition: Definition) -> str:
@@ -225,11 +236,39 @@ def _sending(
 def _sandbox(definition: Definition, sandbox: Sandbox) -> list[str | None]:
     settings = definition.sandbox
     if sandbox.name == "none":
-        return ["none"]
+        return ["none", *_reach(definition, sandbox), _bounds(definition)]
     return [
         f"{sandbox.name}; gates {'have the' if settings.network else 'have no'} network",
         f"may also write to {', '.join(settings.writable)}" if settings.writable else None,
+        *_reach(definition, sandbox),
+        _bounds(definition),
     ]
+
+
+def _reach(definition: Definition, sandbox: Sandbox) -> list[str | None]:
+    agent = definition.agent
+    if agent.name == "command" and sandbox.name != "none":
+        return ["the agent's command can reach any host, and read your home but for its keys"]
+    if agent.name not in AGENT_CLIS:
+        return []
+    hosts = " and ".join(filter(None, ["only its provider", ", ".join(agent.hosts)]))
+    hosts, gap = ("any host", None) if "*" in agent.hosts else (hosts, sandbox.passage_gap())
+    places = " and ".join(filter(None, ["toolchains", ", ".join(agent.readable)]))
+    return [
+        f"the agent can reach {hosts} (agent.hosts)",
+        gap and f"that is not fully enforced: {gap}",
+        "nothing hides your home from the agent"
+        if sandbox.name == "none"
+        else "the agent can read your home, but for its keys (agent.readable)"
+        if shows_home(agent)
+        else f"of your home, the agent can read only {places} (agent.readable)",
+    ]
+
+
+def _bounds(definition: Definition) -> str | None:
+    limits = {"memory": definition.limits.memory_bytes, "disk": definition.limits.disk_bytes}
+    named = [f"{size(amount)} of {kind}" for kind, amount in limits.items() if amount]
+    return f"each command gets {' and '.join(named)}" if named else None
 
 
 def _packaging(loop: Loop, repo: Repo, commit: str) -> str | None:

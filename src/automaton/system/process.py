@@ -144,8 +144,7 @@ class _Child:
         """End the whole group: politely if its leader still runs, and then for certain."""
         if farewell and not self.exited.is_set():
             with suppress(OSError):
-                farewell()
-                self.exited.wait(_GRACE_SECONDS / 2)
+                self.exited.wait(_GRACE_SECONDS / 2 if farewell() else 0)
         if not self.exited.is_set():
             self.group.terminate()
             self.exited.wait(_GRACE_SECONDS)
@@ -175,7 +174,8 @@ def run(
     `on_line` gets each line of stdout and `on_error_line` each of stderr, in other threads. `until`
     is polled, and ends the process early when it holds. With a `scope`, its deadline and its
     request to stop raise. `contained` says that when it exits, the system ends all that it started.
-    `greedy` is polled with its id, and has it killed at once. `farewell` asks it to end by itself.
+    `greedy` is polled with its id, and has it killed at once. Before any other early end,
+    `farewell` is called, and if that has asked it to end, it gets a moment to do so.
     """
     if scope:
         scope.check()

@@ -30,6 +30,14 @@ class Usage(NamedTuple):
         return float(sum(n * prices.get(kind, prices["input"]) for kind, n in by_kind) / 1e6)
 
 
+class Allowance(NamedTuple):
+    """One of a subscription's limits, such as that for five hours or for a week."""
+
+    used: float
+    """As a share of the whole."""
+    resets: float | None
+
+
 @dataclass
 class Account:
     log: Callable[[str], None]
@@ -47,6 +55,7 @@ class Account:
     """Its HTTP status, from a CLI that tells that apart from the words."""
     retries: int = 0
     overage: Trouble | None = None
+    allowances: dict[str, Allowance] = field(default_factory=dict)
     denied: list[str] = field(default_factory=list)
     running: dict[object, str] = field(default_factory=dict)
     """The commands that it has started and not seen to their end."""

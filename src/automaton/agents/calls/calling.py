@@ -5,7 +5,7 @@ from datetime import datetime
 
 from automaton.agents import agent_of, clis
 from automaton.agents.protocol import Call, Reply
-from automaton.loops.agent_names import CODING_AGENTS
+from automaton.loops.agent_names import AGENT_CLIS
 from automaton.loops.budget import require_budget
 from automaton.loops.definition import Definition
 from automaton.store.loop import Loop
@@ -19,10 +19,10 @@ def require_agent(loop: Loop, definition: Definition) -> None:
     settings = definition.agent
     if not settings.is_free:
         require_budget(loop, definition, time.time())
-    if settings.name in CODING_AGENTS:
+    if settings.name in AGENT_CLIS:
         from automaton.agents.cli.startup import require_program
 
-        require_program(clis()[settings.name], loop)
+        require_program(clis()[settings.name], loop, settings)
 
 
 def call_agent(call: Call) -> Reply:

@@ -1,17 +1,31 @@
 """The shape that every agent CLI's adapter has."""
 
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol
 
 from automaton.agents.calls.account import Account
 from automaton.agents.cli.home import Home
+from automaton.agents.cli.wire import Dialect, Tool
 from automaton.agents.protocol import Call, Reply
 from automaton.loops.definition import AgentSettings
 from automaton.system.process import Result
 
 Event = dict[str, Any]
+DUMMY_KEY = "dummy-key-that-opens-nothing"
+
+
+class Rehearsal(NamedTuple):
+    """How to point a CLI at a stand-in for its model, and how a model uses its tools."""
+
+    dialect: Dialect
+    run: Callable[[str], Tool]
+    write: Callable[[str, str], Tool]
+    files: Mapping[str, str | Event] = {}
+    """The settings that a user would have in their home."""
+    variables: Mapping[str, str] = {}
 
 
 @dataclass(frozen=True)
@@ -74,6 +88,27 @@ class Cli(Protocol):
         from automaton.agents.cli.running import run_cli
 
         return run_cli(self, call)
+
+    def program(self, settings: AgentSettings) -> str:
+        return self.name
+
+    def provider(self, settings: AgentSettings) -> str:
+        return self.hosts
+
+    def files(self, settings: AgentSettings) -> list[Path]:
+        """What it has to read beside its program."""
+        return []
+
+    def command(self, program: list[str], launch: Launch, arguments: list[str]) -> list[str]:
+        return [*program, *arguments]
+
+    def cancel(self, launch: Launch) -> bool:
+        """Ask it to end its work, and say whether there is a way to."""
+        return False
+
+    def rehearsal(self, address: str) -> Rehearsal | None:
+        """For the doctor's proof, which a CLI without one does not get."""
+        return None
 
     def furnish(self, launch: Launch) -> dict[str, str]:
         """Fill its private home, and return the variables that it needs."""

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
@@ -17,8 +17,12 @@ from automaton.workspaces.shell import Shell
 class Home(ExitStack):
     """Leaving it hands any renewed login back, and removes all that the call put there."""
 
-    def __init__(self, shell: Shell, places: Mapping[str, str], seconds: float) -> None:
+    def __init__(
+        self, shell: Shell, places: Mapping[str, str], seconds: float, owners: Path
+    ) -> None:
+        """`owners` is the home that it is furnished from."""
         super().__init__()
+        self.owners, self.exchange = owners, shell.workspace.exchange
         self.path, self.tree = shell.workspace.home, shell.workspace.tree
         self.texts: list[str] = []
         """The settings that it was given."""
@@ -31,7 +35,7 @@ class Home(ExitStack):
 
     def users(self, variable: str, default: str) -> Path:
         """The user's folder that `variable` names, which is else `default` in their home."""
-        return Path(self._places.get(variable) or Path.home() / default).expanduser()
+        return Path(self._places.get(variable) or self.owners / default).expanduser()
 
     def write(self, name: str, text: str) -> Path:
         hold_keys(text)
@@ -52,6 +56,15 @@ class Home(ExitStack):
             self.loans.append(loan)
             self.providers += re.findall(r'"([\w-]+)":\s*\{', _text(source / name))
             self.callback(loan.close)
+
+    def show(self, place: Path) -> None:
+        """Link what is in a folder of the user's, so that the CLI can add files of its own."""
+        if self.owners in place.parents and ".." not in place.parts:
+            for source in place.iterdir() if place.is_dir() else [place]:
+                with suppress(OSError):
+                    name = source.relative_to(self.owners)
+                    if files.is_inside(self.path, str(name)):
+                        self._fresh(str(name)).symlink_to(source)
 
     def _clear(self, before: set[Path]) -> None:
         """A CLI's own records of the conversation hold its keys too."""

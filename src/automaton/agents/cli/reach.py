@@ -30,7 +30,9 @@ _CHATTER = parse_hosts(
 
 
 class Reach:
-    def __init__(self, cli: Cli, launch: Launch, shell: Shell, needed: Sequence[Path]) -> None:
+    def __init__(
+        self, cli: Cli, launch: Launch, shell: Shell, needed: Sequence[Path], provider: str
+    ) -> None:
         """`needed` are the folders of the CLI's own program. Its home has to be furnished."""
         settings = self._settings = launch.settings
         named, home = readable_places(settings), Path.home().resolve()
@@ -43,7 +45,7 @@ class Reach:
         variables = (f"{name}={value}" for name, value in launch.variables.items())
         words = [*launch.home.texts, *launch.home.providers, *variables, *launch.choices]
         words.append(settings.command or "")
-        self._hosts = [*provider_hosts(cli.hosts, words), *listed_hosts(settings)]
+        self._hosts = [*provider_hosts(provider, words), *listed_hosts(settings)]
         self._proxy = None if "*" in settings.hosts else Proxy(self._hosts)
 
     @contextmanager

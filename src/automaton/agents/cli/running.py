@@ -1,6 +1,7 @@
 """An agent CLI at work: started headless, read as it goes, and what its errors do to the tick."""
 
 import json
+import math
 import os
 import re
 import time
@@ -11,7 +12,7 @@ from automaton.agents.calls.account import Account
 from automaton.agents.calls.calling import wait_out
 from automaton.agents.calls.session import Session, passed_variables
 from automaton.agents.calls.variables import unset_variables
-from automaton.agents.cli import guarding, startup
+from automaton.agents.cli import guarding, keychain, startup
 from automaton.agents.cli.adapter import Cli, Launch
 from automaton.agents.cli.home import Home
 from automaton.agents.cli.trouble import Trouble, meaning, reset_time
@@ -34,7 +35,7 @@ _LONGEST_READ = 8 * 2**20
 
 def run_cli(cli: Cli, call: Call) -> Reply:
     context = call.context
-    program = startup.require_program(cli, context.loop)
+    program = startup.require_program(cli, context.loop, context.definition.agent)
     with startup.private_home(context, call.shell) as home, Session(call) as session:
         launch = _launch(call, session, home)
         start = startup.Start(cli, program, context, call.shell, launch)
@@ -42,12 +43,13 @@ def run_cli(cli: Cli, call: Call) -> Reply:
         run = _Run(session, start)
         with start.reach.opened() as way:
             result = session.run(
-                [*program.argv, *cli.arguments(launch)],
+                start.command(*cli.arguments(launch)),
                 run.read_line,
                 lambda line: cli.read_error(line, session.account),
                 env=start.variables,
                 way=way,
                 watch=run.watch,
+                farewell=lambda: cli.cancel(launch),
             )
         ended, refusal = run.conclude(result), start.reach.refusal(context.loop)
         if refusal and refusal not in str(ended):
@@ -63,7 +65,7 @@ def _launch(call: Call, session: Session, home: Home) -> Launch:
         home,
         call.shell.sandbox.name != "none",
         passed_variables(call.context.loop, call.context.definition),
-        guard=guarding.guard_command(call),
+        guard=guarding.guard_command(call.shell),
         tracked=guarding.write_rules(call),
         max_turns=min(turns, default=None),
         # Candidates work side by side, and each would else be free to spend all that is left.
@@ -95,6 +97,8 @@ class _Run:
             return None
         if account.overage and not settings.overage:
             return overage_ending(self.context.loop, self.context.definition, account.overage)
+        if reserved := self._reserved():
+            return reserved
         patience = _LATER_RETRIES if account.answers else _FIRST_RETRIES
         if account.trouble and (account.retries >= patience or account.trouble.resets):
             return Failure("agent", account.trouble.words)
@@ -112,6 +116,8 @@ class _Run:
             return self.start.hung(result.wall)
         if account.overage and not self.launch.settings.overage:
             stopped = overage_ending(self.context.loop, self.context.definition, account.overage)
+        # Work that is finished is judged, and only the next call waits.
+        stopped = self._reserved() or stopped
         if account.started:
             self.start.remember_version()
         if account.finished and not account.trouble:
@@ -124,6 +130,19 @@ class _Run:
             known = trouble._replace(status=trouble.status or account.status)
             return trouble_ending(self.cli, self.context, known)
         return stopped or self._died(result)
+
+    def _reserved(self) -> Ended | None:
+        """Wait for the reset of each allowance that is down to the share which the user keeps."""
+        loop, now = self.context.loop, time.time()
+        reserve = self.context.definition.limits.quota_reserve
+        current = (a for a in self.account.allowances.values() if (a.resets or math.inf) > now)
+        if not reserve or not (low := [a for a in current if round(a.used + reserve, 6) >= 1]):
+            return None
+        cause = (
+            f"The subscription of {self.cli.name} is {max(a.used for a in low):.0%} used, and the "
+            f"last {reserve:.0%} is kept for you (limits.quota_reserve)."
+        )
+        return wait_out(loop, "usage-limit", cause, max(a.resets or 0 for a in low), now)
 
     def _cut_off(self) -> Ended | None:
         """A CLI takes the proxy's own 403 or 502 for its provider's."""
@@ -240,6 +259,13 @@ def overage_ending(loop: Loop, definition: Definition, limit: Trouble) -> Ended:
     return wait_out(loop, "usage-limit", cause, limit.resets, time.time())
 
 
+def token_remedy(loop: Loop) -> str:
+    return (
+        "Ticks are kept out of the Keychain, so they need a long-lived token. Make one with "
+        f"`claude setup-token`, and paste it when {loop.command('doctor')} asks."
+    )
+
+
 def login_remedy(cli: Cli, context: Context) -> str:
     loop, definition = context.loop, context.definition
     schedule = loop.command("install-schedule")
@@ -250,6 +276,15 @@ def login_remedy(cli: Cli, context: Context) -> str:
         )
     if named := [key for key in cli.keys if key in definition.agent.env]:
         return f"Check the value of {named[0]}. After a change, run {schedule} again."
+    if not cli.keys:
+        naming = loop.command("configure-loop", "--set", "agent.env=VARIABLE")
+        return f"Log in with {cli.log_in}, or pass on the variable that has its key: {naming}."
+    if keychain.VARIABLE in cli.keys and keychain.kept_token():
+        return (
+            f"Make a new token with `claude setup-token`, and save it in {keychain.token_file()}."
+        )
+    if keychain.VARIABLE in cli.keys and keychain.is_in_use():
+        return token_remedy(loop)
     present = [key for key in cli.keys if key in os.environ]
     naming = loop.command("configure-loop", "--set", f"agent.env={(present or cli.keys)[0]}")
     if present:

@@ -15,7 +15,7 @@ from automaton.agents.cli.adapter import Cli, Launch
 from automaton.agents.cli.home import Home
 from automaton.agents.cli.reach import Reach
 from automaton.loops.budget import UNPRICED_CALLS
-from automaton.loops.definition import Definition
+from automaton.loops.definition import AgentSettings, Definition
 from automaton.store.database import Document
 from automaton.store.loop import Loop
 from automaton.store.records import Failure
@@ -99,19 +99,20 @@ class LastStarted(Struct):
 _LAST_STARTED = Document("local/agent-version", LastStarted)
 
 
-def require_program(cli: Cli, loop: Loop) -> Program:
-    if program := find_program(cli.name):
+def require_program(cli: Cli, loop: Loop, settings: AgentSettings) -> Program:
+    if program := find_program(name := cli.program(settings)):
         return program
+    how = f" with `npm install -g {cli.package}`" if cli.package else ""
     raise Failure(
         "setup",
-        f"{cli.name} is not installed, or not on this PATH.\nInstall it with `npm install -g "
-        f"{cli.package}`. If you have it, run {loop.command('install-schedule')} from a terminal "
-        "where it works.",
+        f"{name} is not installed, or not on this PATH.\nInstall it{how}. If you have it, run "
+        f"{loop.command('install-schedule')} from a terminal where it works.",
     )
 
 
 def private_home(context: Context, shell: Shell) -> Home:
-    return Home(shell, place_variables(context.loop), context.definition.agent.timeout_seconds)
+    seconds = context.definition.agent.timeout_seconds
+    return Home(shell, place_variables(context.loop), seconds, Path.home())
 
 
 def unknown_cost(cli: Cli, definition: Definition) -> str:
@@ -127,22 +128,35 @@ class Start:
     """A CLI with its home furnished, ready to be run."""
 
     def __init__(
-        self, cli: Cli, program: Program, context: Context, shell: Shell, launch: Launch
+        self,
+        cli: Cli,
+        program: Program,
+        context: Context,
+        shell: Shell,
+        launch: Launch,
+        provider: str | None = None,
     ) -> None:
+        """`provider` replaces the hosts of the CLI's own."""
         self.cli, self.program, self.launch = cli, program, launch
         self.context, self._shell = context, shell
         self.variables = {**cli.furnish(launch), **launch.variables}
         self.variables |= dict.fromkeys(cli.temporary_variables, shell.variables()["TMPDIR"])
-        # A launcher script, or a tool of the CLI's, may look for node by its name.
-        if node := program.node or find("node"):
-            self.variables["PATH"] = f"{shell.variables()['PATH']}{os.pathsep}{node.parent}"
-        self.reach = Reach(cli, launch, shell, [*program.folders, *filter(None, [node])])
+        # A launcher script, or a tool of the CLI's, may look for it or for node by name.
+        named = list(filter(None, [program.node or find("node"), program.path]))
+        folders = [shell.variables()["PATH"], *(str(path.parent) for path in named)]
+        self.variables["PATH"] = os.pathsep.join(folders)
+        needed = [*program.folders, *named, *cli.files(launch.settings)]
+        provider = cli.provider(launch.settings) if provider is None else provider
+        self.reach = Reach(cli, launch, shell, needed, provider)
+
+    def command(self, *arguments: str) -> list[str]:
+        return self.cli.command(self.program.argv, self.launch, list(arguments))
 
     def ask(self, *arguments: str, seconds: float | None = None, stdin: bytes = b"") -> Result:
         """Run it with no paid model at the other end."""
         with self.reach.opened() as way:
             return self._shell.run(
-                [*self.program.argv, *arguments],
+                self.command(*arguments),
                 timeout=seconds or self.launch.settings.start_seconds,
                 network=True,
                 env=self.variables | way.env,
@@ -164,15 +178,19 @@ class Start:
         with self.context.loop.store.editing(_LAST_STARTED) as last:
             last.name, last.release = self.cli.name, self.program.version
 
+    def version(self) -> str | None:
+        if version := self.program.version:
+            return version
+        told = VERSION.search(self.ask("--version", seconds=_VERSION_SECONDS).out)
+        return told[0] if told else None
+
     def hung(self, seconds: float) -> Failure:
-        name, version = self.cli.name, self.program.version
-        if not version:
-            told = VERSION.search(self.ask("--version", seconds=_VERSION_SECONDS).out)
-            version = told[0] if told else None
+        name, version = self.cli.name, self.version()
+        command = name if self.cli.package else self.launch.settings.command
         last = self.context.loop.store.read(_LAST_STARTED)
         cause = f"{name} {version or '(version unknown)'} did not start in {duration(seconds)}."
-        remedy = f"Run `{name}` at a terminal: it may be waiting for an answer or a permission."
-        if last.name == name and last.release not in (None, version):
+        remedy = f"Run `{command}` at a terminal: it may be waiting for an answer or a permission."
+        if self.cli.package and last.name == name and last.release not in (None, version):
             cause += f" It has been updated: {last.release} was the last to start."
             remedy += f" Or go back: `npm install -g {self.cli.package}@{last.release}`."
         return Failure("timeout", f"{cause}\n{remedy}")

@@ -20,8 +20,10 @@ class Trouble(NamedTuple):
 
 
 _STATUS = re.compile(r"(?:^|status:? |API Error: |HTTP |\"code\": ?|\()([45]\d\d)\b")
+# Google uses OpenAI's words for an empty account to tell of an ordinary rate limit.
 _UNPAID = re.compile(
-    r"insufficient_quota|credit balance|check your plan and billing", re.IGNORECASE
+    r"insufficient_quota|credit balance|check your plan and billing(?!.*ai\.google\.dev)",
+    re.IGNORECASE | re.DOTALL,
 )
 _BAD_REQUEST = (400, 404, 413, 422)
 # Google refuses a wrong key with 400.

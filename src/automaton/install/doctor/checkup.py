@@ -13,6 +13,7 @@ from automaton.install.doctor.findings import Finding, attempted, problem
 from automaton.install.doctor.machine import examine_machine
 from automaton.install.doctor.probe import probe
 from automaton.install.doctor.working import examine_work
+from automaton.iteration.agent_readiness import ask_for_token
 from automaton.loops.loop_json import load_definition
 from automaton.schedulers.schedule import SCHEDULERS, job_of
 from automaton.schedulers.schedule_record import scheduled
@@ -53,6 +54,7 @@ def _examine(loop: Loop, result: LoopCheckup, commands: bool, say: Say) -> Itera
         yield problem("loop", f"{loop.definition_file} is gone.", remedy)
         return
     definition = load_definition(loop)
+    ask_for_token(loop, definition)
     yield from firing.standing(loop, definition)
     yield from attempted("schedule", lambda: firing.schedule(loop, definition, time.time()))
     if current := scheduled(loop):

@@ -15,6 +15,7 @@ from automaton.schedulers.schedule import native_schedulers
 from automaton.system import process
 from automaton.system.git.running import run_git
 from automaton.system.sandbox import choose_sandbox
+from automaton.system.sandbox.bubblewrap import Bubblewrap
 
 _OLDEST_GIT = (2, 38)
 _GIB = 2**30
@@ -34,8 +35,13 @@ def examine_machine(has_loops: bool) -> list[Finding]:
 
 
 def git_version() -> Iterator[Finding]:
-    words = run_git(Path(Path.cwd().anchor), "--version").out.strip()
-    if tuple(map(int, re.findall(r"\d+", words)[:2])) < _OLDEST_GIT:
+    result = run_git(Path(Path.cwd().anchor), "--version", check=False)
+    words = result.out.strip()
+    if not result.ok:
+        # A new Mac has a program of this name that only offers to install git.
+        remedy = "Install git 2.38 or newer. On a Mac, run `xcode-select --install`."
+        yield problem("git", f"git {result.explain()}", remedy)
+    elif tuple(map(int, re.findall(r"\d+", words)[:2])) < _OLDEST_GIT:
         yield problem("git", f"{words} is too old to merge.", "Install git 2.38 or newer.")
     else:
         yield fine("git", f"{words}.")
@@ -43,12 +49,17 @@ def git_version() -> Iterator[Finding]:
 
 def sandbox(mode: str) -> Iterator[Finding]:
     chosen, weakness = choose_sandbox(mode)
-    if not weakness:
+    if chosen.name == "Landlock":
+        lacks = "Under it, tests that talk to a server of their own need sandbox.network."
+        detail = f"Commands are confined by Landlock, as {Bubblewrap().problem()}. {lacks}"
+        yield warning("sandbox", f"{detail} {weakness or ''}", Bubblewrap().remedy())
+    elif not weakness:
         yield fine("sandbox", f"Commands are confined by {chosen.name}.")
     elif mode == "off":
         yield warning("sandbox", weakness, "Set sandbox.mode to auto.")
     else:
-        remedy = "On Linux, install bubblewrap. Elsewhere, give Automaton an account of its own."
+        is_linux = platform.system() == "Linux"
+        remedy = Bubblewrap().remedy() if is_linux else "Give Automaton an account of its own."
         yield warning("sandbox", weakness, remedy)
 
 

@@ -2,13 +2,17 @@
 
 from collections.abc import Iterator
 
+from automaton.agents.cli.reach import shows_home
 from automaton.checks.baseline.establishing import rehearse
 from automaton.checks.hooks import run_message_hooks, run_pre_commit
 from automaton.errors import CommandFailed
 from automaton.install.doctor import machine
 from automaton.install.doctor.findings import Finding, advice, attempted, fine, problem, warning
+from automaton.install.doctor.proof import prove
 from automaton.iteration.admission import open_context
 from automaton.iteration.agent_readiness import check_agent
+from automaton.loops.agent_names import AGENT_CLIS
+from automaton.loops.definition import Definition
 from automaton.loops.loop_json import load_definition
 from automaton.loops.trust import is_trusted
 from automaton.measure.calibration import Calibration, calibrated
@@ -33,6 +37,7 @@ def _agent(context: Context) -> Iterator[Finding]:
         yield problem("agent", error.cause, error.remedy)
     else:
         yield fine("agent", f"{context.definition.agent.name or 'The agent'} is ready.")
+        yield from prove(context)
 
 
 def _findings(loop: Loop, commands: bool, say: Say) -> Iterator[Finding]:
@@ -49,6 +54,7 @@ def _findings(loop: Loop, commands: bool, say: Say) -> Iterator[Finding]:
     if "without changing what" in definition.goal and not definition.same_behaviour.enabled:
         setting = loop.command("configure-loop", "--set", "same_behaviour.enabled=true")
         yield fine("behaviour", f"Only the tests guard it. Have calls compared too: {setting}.")
+    yield from _protections(loop, definition)
     yield from (found for found in machine.disk(loop.project) if found.level != "ok")
     yield from attempted("identity", lambda: _identity(context.repo, commit))
     if not is_trusted(loop, definition):
@@ -61,6 +67,19 @@ def _findings(loop: Loop, commands: bool, say: Say) -> Iterator[Finding]:
     except files.Busy:
         detail = "A tick is running, so the agent and the commands were not tried."
         yield warning("gates", detail, f"Run {loop.command('doctor')} when it has ended.")
+
+
+def _protections(loop: Loop, definition: Definition) -> Iterator[Finding]:
+    """Stored loops keep what they could always reach, so the walls are only offered."""
+    agent, gaps = definition.agent, {}
+    if shows_home(agent):
+        gaps["agent.readable=[]"] = "read your home"
+    if "*" in agent.hosts:
+        gaps["agent.hosts=[]"] = "reach any host"
+    if gaps and agent.name in AGENT_CLIS:
+        closing = loop.command("configure-loop", *(w for key in gaps for w in ("--set", key)))
+        can = " and ".join(gaps.values())
+        yield fine("reach", f"{agent.name} can {can}. New loops cannot. To close that: {closing}.")
 
 
 def _next_baseline(context: Context) -> str:

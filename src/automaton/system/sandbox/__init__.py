@@ -13,7 +13,7 @@ SANDBOXES: dict[str, tuple[Sandbox, ...]] = {
     "darwin": (Seatbelt(),),
 }
 _REMEDIES = {
-    "linux": "Install bubblewrap and let it make user namespaces",
+    "linux": "Install bubblewrap and let it make user namespaces (`automaton --doctor` says how)",
     "darwin": "Start Automaton from outside any other sandbox",
 }
 

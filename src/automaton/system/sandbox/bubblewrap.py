@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import shutil
 import sys
 from collections.abc import Iterator, Sequence
@@ -28,6 +29,7 @@ _BASE = (
     *("--unshare-pid", "--unshare-ipc", "--die-with-parent", "--new-session"),
 )
 _ENTRANCE = Path(__file__).with_name("network_entrance.py")
+_APPARMOR = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
 _IN_TMP = re.compile(r"(?<![\w.-])/tmp/[\w+@%=~-][\w+@%=~.-]*")
 
 
@@ -41,6 +43,18 @@ class Bubblewrap:
             return "bubblewrap is not installed"
         probe = process.run(["bwrap", *_BASE, "--unshare-net", "/bin/sh", "-c", ":"], timeout=30)
         return None if probe.ok else f"bubblewrap cannot start ({one_line(probe.err)})"
+
+    def remedy(self) -> str:
+        if not (program := shutil.which("bwrap")):
+            return "Install bubblewrap."
+        if _APPARMOR.exists() and _APPARMOR.read_text().strip() == "1":
+            profile = f"abi <abi/4.0>, profile bwrap {program} flags=(unconfined) {{ userns, }}"
+            return (
+                "AppArmor keeps bubblewrap from starting. Give it a profile: "
+                f"echo {shlex.quote(profile)}"
+                " | sudo tee /etc/apparmor.d/bwrap && sudo apparmor_parser -r /etc/apparmor.d/bwrap"
+            )
+        return "Let bubblewrap make user namespaces, which a container or a sysctl may forbid."
 
     def warning(self) -> None:
         return None

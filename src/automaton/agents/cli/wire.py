@@ -1,26 +1,30 @@
-"""The four streaming APIs that the agent CLIs speak, as far as the model server needs them."""
+"""The four streaming APIs that the agent CLIs speak, as far as a stand-in model needs them."""
 
 import json
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, NamedTuple
 
-_KINDS = {401: "authentication_error", 429: "rate_limit_error", 529: "overloaded_error"}
-
-
-def error(step):
-    kind = _KINDS.get(step.status, "api_error")
-    facts = {"type": kind, "code": step.status, "message": step.message}
-    return {"type": "error", "error": facts | step.details}
+Event = dict[str, Any]
+Tool = tuple[str, Event]
+"""A tool's name, and its arguments."""
 
 
-def stream(events):
+class Answer(NamedTuple):
+    text: str
+    """What it says if it calls no tool."""
+    input: int = 1
+    output: int = 1
+    cached: int = 0
+
+
+def stream(events: Iterable[Event]) -> str:
     return "".join(
         (f"event: {event['type']}\n" if "type" in event else "") + f"data: {json.dumps(event)}\n\n"
         for event in events
     )
 
 
-def _messages(step, tool, name):
+def _messages(step: Answer, tool: Tool | None, name: str) -> Iterator[Event]:
     usage = {"input_tokens": step.input, "cache_read_input_tokens": step.cached, "output_tokens": 1}
     message = {"id": f"msg_{name}", "type": "message", "role": "assistant", "content": []}
     if tool:
@@ -38,7 +42,8 @@ def _messages(step, tool, name):
     yield {"type": "message_stop"}
 
 
-def _responses(step, tool, name):
+def _responses(step: Answer, tool: Tool | None, name: str) -> Iterator[Event]:
+    item: Event
     if tool:
         call = {"call_id": f"call_{name}", "name": tool[0], "arguments": json.dumps(tool[1])}
         item = {"type": "function_call", **call}
@@ -56,7 +61,8 @@ def _responses(step, tool, name):
     yield {"type": "response.completed", "response": {"id": name, "usage": usage}}
 
 
-def _completions(step, tool, name):
+def _completions(step: Answer, tool: Tool | None, name: str) -> Iterator[Event]:
+    delta: Event
     if tool:
         function = {"name": tool[0], "arguments": json.dumps(tool[1])}
         delta = {"tool_calls": [{"index": 0, "id": name, "type": "function", "function": function}]}
@@ -74,7 +80,7 @@ def _completions(step, tool, name):
     yield chunk | {"choices": [last], "usage": usage}
 
 
-def _gemini(step, tool, name):
+def _gemini(step: Answer, tool: Tool | None, name: str) -> Iterator[Event]:
     part = {"functionCall": {"name": tool[0], "args": tool[1]}} if tool else {"text": step.text}
     usage = {
         "promptTokenCount": step.input + step.cached,
@@ -89,20 +95,16 @@ def _gemini(step, tool, name):
 class Dialect(NamedTuple):
     endpoint: str
     tool_result: str
-    events: Callable
+    events: Callable[[Answer, Tool | None, str], Iterator[Event]]
 
-    def serves(self, path):
+    def serves(self, path: str) -> bool:
         return path.partition("?")[0].endswith(self.endpoint)
 
-    def turn(self, body):
+    def turn(self, body: Event) -> int:
         return json.dumps(body).count(self.tool_result)
 
 
-_COMPLETIONS = Dialect("/chat/completions", '"role": "tool"', _completions)
-DIALECTS = {
-    "claude": Dialect("/messages", '"type": "tool_result"', _messages),
-    "codex": Dialect("/responses", '"type": "function_call_output"', _responses),
-    "pi": _COMPLETIONS,
-    "opencode": _COMPLETIONS,
-    "gemini": Dialect(":streamGenerateContent", '"functionResponse":', _gemini),
-}
+MESSAGES = Dialect("/messages", '"type": "tool_result"', _messages)
+RESPONSES = Dialect("/responses", '"type": "function_call_output"', _responses)
+COMPLETIONS = Dialect("/chat/completions", '"role": "tool"', _completions)
+GENERATE = Dialect(":streamGenerateContent", '"functionResponse":', _gemini)
