@@ -118,3 +118,13 @@ def test_planned_through_the_real_claude_with_malformed_replies(project, sandbox
     # One for research, five for plans, two for the critic and two turns of work.
     assert len(server.requests) == 10
     assert record["cost"]["tokens"] == 10 * 120
+
+
+def test_a_plan_that_does_not_fit_the_architecture_is_not_carried_out(project):
+    project.commit({"docs/ARCHITECTURE.md": "Values only go down.\n"})
+    critic = '{"reviews": [{"candidate": 1, "score": 9, "fit": 2, "reason": "It goes up."}]}'
+    project.loop(planner(critic), strategy="planned")
+    record = project.ends("rejected", "out-of-scope")
+    assert record["commit"] is None
+    assert record["detail"].endswith("architecture (2 of 10). It goes up.")
+    assert "docs/ARCHITECTURE.md" in (project.logs() / "1/critic/prompt.md").read_text()

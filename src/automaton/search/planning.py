@@ -47,6 +47,8 @@ class Review(Struct, frozen=True):
     reason: str = ""
     repeats: int | None = None
     """The iteration in which the same idea has failed."""
+    fit: Annotated[float, Meta(ge=0, le=10)] | None = None
+    """How well it keeps to the project's architecture."""
 
 
 class Critique(Struct, frozen=True):
@@ -82,6 +84,11 @@ def repeated(plan: Plan, failures: Sequence[Failed]) -> Failed | None:
 T = TypeVar("T")
 _KEPT_PLANS = 200
 _SHOWN_FAILURES = 30
+_ARCHITECTURE = re.compile(
+    r"(?i)((\.github|docs?)/)?(ARCHITECTURE|DESIGN|CONTRIBUTING|AGENTS)(\.(md|rst|txt))?"
+    r"|\.importlinter|\.dependency-cruiser\.\w+"
+)
+_MOST_GUIDES = 10
 
 
 class _Tried(Struct, frozen=True):
@@ -142,6 +149,9 @@ def _objection(review: Review | None, failures: Sequence[Failed]) -> Verdict | N
     if any(failure.iteration == review.repeats for failure in failures):
         detail = f"The critic found that the plan repeats iteration {review.repeats}. {reason}"
         return Verdict("rejected", "duplicate", detail.strip())
+    if review.fit is not None and review.fit < PASS_MARK:
+        detail = f"The plan does not fit the project's architecture ({review.fit:g} of 10)."
+        return Verdict("rejected", "out-of-scope", f"{detail} {reason}".strip())
     if review.score < PASS_MARK:
         detail = f"The critic gave the plan {review.score:g} of 10. {reason}"
         return Verdict("rejected", "no-gain", detail.strip())
@@ -167,6 +177,12 @@ def _failures(loop: Loop, brief: Brief, tried: Sequence[_Tried]) -> list[Failed]
             title = plan.title if plan else candidate.summary.partition("\n")[0]
             failures.append(Failed(entry.iteration or 0, title, why, plan.steps if plan else []))
     return failures[-_SHOWN_FAILURES:]
+
+
+def _guides(context: Context, commit: str) -> list[str]:
+    """The files in which a project says how it is built."""
+    found = filter(_ARCHITECTURE.fullmatch, context.repo.files(commit))
+    return list(dict.fromkeys([*context.definition.standards.guides, *found]))[:_MOST_GUIDES]
 
 
 class _Panel:
@@ -212,6 +228,7 @@ class _Panel:
         facts |= {"task": brief.task, "value": brief.baseline.value, "entry": entry}
         facts |= {"failures": self.failures, "lessons": lessons(context.loop)}
         facts["wishes"] = standing_notes(context.loop)
+        facts["guides"] = _guides(self.context, brief.baseline.commit)
         facts["profile"] = "" if brief.task else profile(self.context, brief.baseline.commit)
         problem = answer = None
         for _ in range(2):
