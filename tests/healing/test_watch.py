@@ -111,3 +111,12 @@ def test_an_accepted_iteration_is_watched_by_the_next_tick_and_a_hang_is_harm(pr
     project.ends("held", "review")
     project.run("--apply", "demo", 1)
     assert "timed out" in project.ends("rolled-back")["detail"]
+
+
+@pytest.mark.parametrize(("bad_runs", "outcome"), [(2, "landed"), (3, "rolled-back")])
+def test_a_watch_forgives_fewer_failures_than_its_budget(project, probe, bad_runs, outcome):
+    command = f"echo run >> {probe}/runs; test $(wc -l < {probe}/runs) -gt {bad_runs}"
+    watch = {"command": command, "minutes": 0, "interval_seconds": 0.05, "failures": 3}
+    project.loop(watch=watch, sandbox__writable=[str(probe)])
+    project.ends(outcome)
+    assert len(runs(probe)) == 3

@@ -68,12 +68,23 @@ def _watch(context: Context, landing: Iteration) -> None:
     while not awaiting_rollback(loop):
         result = _run_once(context, shell, landing)
         if not result.ok and not awaiting_rollback(loop):
-            why = f"The watch `{one_line(settings.command or '')}` {result.explain()}"
-            demand_rollback(loop, landing.iteration, why)
+            _count_failure(context, landing.iteration, result)
+        # A watch ends only on a run that passes, so a late harm cannot run out the clock.
         elif result.ok and time.time() >= until:
             _clear(context, landing)
             return
-        _pause(context.loop, context.scope, min(until, time.time() + settings.interval_seconds))
+        pause = time.time() + settings.interval_seconds
+        _pause(context.loop, context.scope, min(until, pause) if result.ok else pause)
+
+
+def _count_failure(context: Context, number: int, result: Result) -> None:
+    settings = context.definition.watch
+    with context.loop.store.editing(WATCH) as watching:
+        watching.failures += 1
+        if watching.failures >= settings.failures:
+            times = f"failed {watching.failures} times, and last " * (watching.failures > 1)
+            why = f"The watch `{one_line(settings.command or '')}` {times}{result.explain()}"
+            demand_rollback(context.loop, number, why)
 
 
 def _begin(loop: Loop, definition: Definition, commit: str) -> float:
@@ -81,6 +92,7 @@ def _begin(loop: Loop, definition: Definition, commit: str) -> float:
     latest = time.time() + 60 * definition.watch.minutes
     with loop.store.editing(WATCH) as watching:
         watching.until = min(watching.until, latest) if watching.commit == commit else latest
+        watching.failures = watching.failures if watching.commit == commit else 0
         watching.commit = commit
     # A loop that is done has no further tick, which could finish the watch after a kill.
     change_status(loop, "done", "running")

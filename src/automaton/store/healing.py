@@ -99,6 +99,8 @@ class Watching(Struct):
     commit: str | None = None
     """The landing that is being watched, or was when its tick was killed."""
     until: float = 0
+    failures: int = 0
+    """How many of its runs have failed."""
 
 
 class Serving(Struct):
