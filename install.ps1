@@ -3,7 +3,7 @@
 Installs Automaton. This script finds Python and clones; the program in the clone does the rest.
 
 .EXAMPLE
-.\install.ps1 [-Repo URL] [-Agent NAME] [-NoLoop] [-Tour]
+.\install.ps1 [-Repo URL] [-Agent NAME] [-NoLoop] [-Skill] [-Tour]
 
 .EXAMPLE
 $env:AUTOMATON_REPO = 'URL'; irm ADDRESS/install.ps1 | iex
@@ -17,6 +17,7 @@ try { & {
         [string]$Repo = $env:AUTOMATON_REPO,
         [string]$Agent = '',
         [switch]$NoLoop,
+        [switch]$Skill,
         [switch]$Tour,
         [switch]$Update
     )
@@ -81,6 +82,7 @@ try { & {
 
     $arguments = @("--repo=$Repo", "--agent=$Agent")
     if ($NoLoop) { $arguments += '--no-loop' }
+    if ($Skill) { $arguments += '--skill' }
     if ($Tour) { $arguments += '--tour' }
     if ($Update) { $arguments += '--update' }
     & $python $options -I -B "$clone/$bootstrap" $arguments

@@ -4,11 +4,12 @@
 
 usage() {
     cat <<'TEXT'
-Usage: sh install.sh [--repo URL] [--agent NAME] [--no-loop] [--tour]
+Usage: sh install.sh [--repo URL] [--agent NAME] [--no-loop] [--skill] [--tour]
 
   --repo URL    What to clone. The default is $AUTOMATON_REPO, else the clone this script is in.
   --agent NAME  The coding agent for your loops and for self-improvement. It may cost money.
-  --no-loop     Do not create the self-improvement loop.
+  --no-loop     Do not create the self-improvement loop, now or in an update.
+  --skill       Also install a skill that teaches your own coding agent to use Automaton.
   --tour        Then watch a change land on a sample project, with no key and no money.
 TEXT
 }
@@ -71,7 +72,7 @@ main() {
             if [ "$1" = --repo ]; then repo=$2; else agent=$2; fi
             shift
             ;;
-        --no-loop | --tour | --update) flags="$flags $1" ;;
+        --no-loop | --skill | --tour | --update) flags="$flags $1" ;;
         -h | --help) usage && return ;;
         *) fail "$1 is not an option." "$(usage)" 2 ;;
         esac

@@ -1,5 +1,6 @@
 """A copy of this source as the upstream, and real installations from it."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -19,7 +20,7 @@ class Installer:
         self.clone = home / ".automaton"
         self.command = home / ".local/bin/automaton"
 
-    def shell(self, *argv, code=0, stdin=None, env=None):
+    def shell(self, *argv, code=0, stdin=None, env=None, timeout=1200):
         result = subprocess.run(
             list(map(str, argv)),
             input=stdin or "",
@@ -27,7 +28,7 @@ class Installer:
             env=os.environ | (env or {}),
             capture_output=True,
             text=True,
-            timeout=1200,
+            timeout=timeout,
         )
         assert code in (None, result.returncode), result.stdout + result.stderr
         return result
@@ -40,6 +41,9 @@ class Installer:
 
     def run(self, *arguments, **options):
         return self.shell(self.command, *arguments, **options)
+
+    def json(self, *arguments, **options):
+        return json.loads(self.run(*arguments, "--json", **options).stdout)
 
     def publish(self, version):
         """A new upstream commit that can be told by its version."""

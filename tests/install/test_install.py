@@ -37,6 +37,10 @@ def stamps(home):
     }
 
 
+def released(installer, name):
+    return next(installer.release().glob(f"lib/*/*/automaton/{name}")).read_text()
+
+
 def cut_down(upstream, files):
     """Leave the upstream one file of tests, or a test of self-improvement would run itself."""
     upstream.git("rm", "-rq", "tests/*test_*.py")
@@ -90,6 +94,7 @@ def test_self_improvement_lands_goes_live_and_yields_to_upstream(installer, home
         return json.loads(installer.run("--tick", "self-improvement", "--json").stdout)
 
     # The rest of the source may have findings too.
+    assert "The exam on the sample: 100 of 100" in tick()["detail"]
     landings = list(takewhile(lambda record: record["outcome"] == "landed", iter(tick, None)))
     assert any(module in record["files"] for record in landings), landings
     landed = landings[-1]
@@ -98,14 +103,14 @@ def test_self_improvement_lands_goes_live_and_yields_to_upstream(installer, home
     installer.run("--configure-loop", "self-improvement", "--set", "schedule.interval_seconds=1")
     installer.run("--tick", "self-improvement", "--scheduled")
     assert installer.release().name.startswith(landed["commit"][:12])
-    assert (
-        "else"
-        not in next(installer.release().glob("lib/*/*/automaton/reports/sign.py")).read_text()
-    )
+    assert "else" not in released(installer, "reports/sign.py")
 
     newest = upstream.commit({module: "def sign(x: int) -> int:\n    return -1 if x < 0 else 1\n"})
-    installer.shell("sh", installer.clone / "update.sh")
-    assert installer.release().name.startswith(newest[:12])
+    assert (
+        "The update drops iteration" in installer.shell("sh", installer.clone / "update.sh").stderr
+    )
+    assert "else:" not in released(installer, "reports/sign.py")
+    assert tick()["approach"] == "exam"
     assert tick()["reason"] == "nothing-to-do"
     branch = ("git", "-C", installer.clone, "rev-list", "automaton/self-improvement")
     assert newest in installer.shell(*branch).stdout.split()
@@ -191,8 +196,10 @@ def test_a_self_made_commit_that_fails_the_full_tests_does_not_go_live(installer
     installer.install()
     live = installer.release()
 
+    installer.run("--configure-loop", "self-improvement", "--set=evaluation.every=0", "--trust")
     installer.run("--tick", "self-improvement", "--scheduled")
 
     loop = json.loads(installer.run("--status", "--json").stdout)["loops"][0]
-    assert (loop["status"], installer.release()) == ("halted", live)
-    assert "test_style" in loop["reason"]
+    assert (loop["status"], installer.release()) == ("running", live)
+    assert loop["last"]["outcome"] == "rolled-back"
+    assert "test_style" in loop["last"]["detail"]

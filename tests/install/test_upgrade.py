@@ -153,7 +153,11 @@ def assert_self_improvement_follows(installer):
     assert set(definition["sealed"]) == set(find_template("self-improvement").read()["sealed"])
     assert all((installer.clone / name.strip("/")).exists() for name in definition["sealed"])
     (status,) = json.loads(installer.run("--status", "self-improvement", "--json").stdout)["loops"]
-    assert (status["status"], status["needs"]) == ("running", [])
+    assert (status["status"], status["held"], len(status["needs"])) == ("running", [1], 1)
+    installer.run("--apply", "self-improvement", 1)
+    newer = json.loads((installer.clone / "loops/self-improvement/loop.json").read_text())
+    assert (newer["same_behaviour"], newer["base"]) == ({"enabled": True}, definition["base"])
+    assert installer.json("--status", "self-improvement")["loops"][0]["needs"] == []
 
 
 def assert_going_back_harms_nothing(installer, old, first, second):

@@ -2,24 +2,42 @@
 
 import json
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from pathlib import Path
 
 import click
 
+from automaton.cli.choosing import project_at
+from automaton.cli.clarifying import MOST_QUESTIONS, clarify
 from automaton.cli.output import has_terminal
 from automaton.cli.working import at_work
 from automaton.errors import AutomatonError
 from automaton.iteration.drafting import Draft, draft_judge, keep_behaviour
 from automaton.languages import find_build_commands, find_test_command
 from automaton.loops.agent_names import CODING_AGENTS
+from automaton.loops.config import load_config
 from automaton.loops.lifecycle import configure_loop
-from automaton.loops.loop_json import load_definition, read_raw
-from automaton.loops.templates import files_to_copy, source_of
+from automaton.loops.loop_json import load_definition, read_raw, with_settings
+from automaton.loops.templates import Template, files_to_copy, source_of
 from automaton.store.loop import Loop
 from automaton.store.wording import describe_cost
 from automaton.system.git.project import Project
 
 _SHOWN_LINES = 120
+
+
+def understand(
+    goal: str, here: Path, settings: Sequence[str], may_ask: bool
+) -> tuple[str, Template | None]:
+    """The goal, and the template for it. A metric of the user's own leaves nothing to ask."""
+    given = with_settings({}, settings)
+    if "metric" in given or not (repo := project_at(here)):
+        return goal, None
+    # `fill_in` may have to ask for these, and no more than three questions are asked in all.
+    lacks_agent = not (given.get("agent") or load_config().agent.name)
+    lacks_gate = "gates" not in given and not find_test_command(source_of(repo, "HEAD", given))
+    questions = MOST_QUESTIONS - lacks_agent - lacks_gate
+    return clarify(goal, repo, here, questions if may_ask and has_terminal() else 0)
 
 
 def fill_in(loop: Loop, announce: Callable[[str], None]) -> None:

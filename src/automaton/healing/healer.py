@@ -13,6 +13,7 @@ from automaton.agents.prompts.rendering import render_role
 from automaton.agents.protocol import Call, Reply
 from automaton.errors import AutomatonError, Interrupted, OutOfTime
 from automaton.healing.patterns import Finding, Trials, find_patterns, gate_failures
+from automaton.iteration.own.recording import is_chore
 from automaton.loops.definition import Definition
 from automaton.measure.measuring_lock import making_noise
 from automaton.queue.branch import Branch
@@ -80,7 +81,7 @@ def look(context: Context, rules_only: bool = False) -> Look:
 
 def _look(context: Context, rules_only: bool) -> HealerNote:
     loop = context.loop
-    entries = history(loop, last=WINDOW)
+    entries = [entry for entry in history(loop, last=WINDOW) if not is_chore(entry)]
     scores = score(entries, all_tasks(loop))
     found = find_patterns(context.definition, entries, _try_gates(context, entries))
     by, cost = "rules", None

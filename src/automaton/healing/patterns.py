@@ -73,7 +73,7 @@ def _gates(entries: Entries, trials: Trials) -> Iterator[Finding]:
 
 def _noise(entries: Entries) -> Iterator[Finding]:
     measured = [entry for entry in entries if entry.metric and entry.metric.interval]
-    blurred = [entry for entry in measured if _is_blurred(entry)]
+    blurred = [entry for entry in measured if is_blurred(entry)]
     if len(blurred) >= REPEATS and 2 * len(blurred) > len(measured):
         yield Finding(
             "noise",
@@ -84,7 +84,7 @@ def _noise(entries: Entries) -> Iterator[Finding]:
         )
 
 
-def _is_blurred(entry: Iteration) -> bool:
+def is_blurred(entry: Iteration) -> bool:
     assert entry.metric and entry.metric.interval
     low, high = entry.metric.interval
     return entry.reason == "inconclusive" or (low < 0 and high > _WORTH_SEEING)

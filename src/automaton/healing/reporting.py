@@ -13,7 +13,7 @@ from automaton.healing.traces import read_trace
 from automaton.languages.protocol import Frame, Trace
 from automaton.loops.loop_json import load_definition
 from automaton.store.healing import FAILURES, Ledger, Seen
-from automaton.store.loop import Loop, own_loop
+from automaton.store.loop import Loop
 from automaton.store.records import FailureKind
 from automaton.store.tasks import Task, add_task, all_tasks
 from automaton.system.text import counted, plain
@@ -131,13 +131,14 @@ def _queue(loop: Loop, seen: Seen, trace: Trace) -> bool:
 
 def queue_crash(traceback: str) -> Task | None:
     """One crash is enough: each is a bug. None where the installation has no such loop."""
-    loop = own_loop()
-    if not loop.definition_file.exists():
+    from automaton.loops.own import own_loops
+
+    if not (loops := own_loops()):
         return None
     read = read_trace(traceback)
     trace = Trace(read.message, read.type, read.language, tuple(map(_in_source, read.frames)))
     text = task_text(f"Automaton crashed: {title(trace, 'a bug')}.", trace, "", [])
-    return add_task(loop, text, "failure", key=f"crash-{signature('bug', trace, '')}")
+    return add_task(loops[0], text, "failure", key=f"crash-{signature('bug', trace, '')}")
 
 
 def _in_source(frame: Frame) -> Frame:

@@ -22,7 +22,11 @@ def main() -> int:
     installation = Installation(CLONE)
     try:
         is_first = installation.current() is None
-        release = update(installation, _say, repo=options.repo, must_fetch=options.update).release
+        release = update(
+            installation, _say, options.repo, must_fetch=options.update, no_loop=options.no_loop
+        ).release
+        if options.skill:
+            installation.run(release, "automaton", "--update", "--skill", say=_say)
         if options.update:
             return 0
         asking = is_first and not (options.agent or options.no_loop or options.tour)
@@ -45,7 +49,7 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="install.sh")
     parser.add_argument("--repo", default="")
     parser.add_argument("--agent", default="", choices=("", "ruff", *CODING_AGENTS), metavar="NAME")
-    for flag in ("--no-loop", "--tour", "--update"):
+    for flag in ("--no-loop", "--skill", "--tour", "--update"):
         parser.add_argument(flag, action="store_true")
     return parser
 

@@ -2,36 +2,68 @@
 
 import json
 import re
+from contextlib import suppress
 from pathlib import Path
 
 from automaton import paths
 from automaton.errors import AutomatonError
+from automaton.install.leftovers import leftovers
+from automaton.install.own_loop import provide_loop
 from automaton.install.releases import Installation, write_launcher
+from automaton.install.skill import installed_skills, write_skill
+from automaton.iteration.own.offering import offer_template
 from automaton.loops import trust
 from automaton.loops.lifecycle import configure_loop, end_tick
 from automaton.loops.loop_json import load_definition
+from automaton.loops.own import is_own
 from automaton.loops.templates import find_template
 from automaton.schedulers.schedule import mend_schedule
 from automaton.store.loop import Loop
 from automaton.store.register import registered
+from automaton.store.state import JOURNAL
+from automaton.system.files import Busy
 
 _SOURCE = "/src/automaton/"
 
 
 def main() -> None:
-    write_launcher(Installation(paths.installation()))
+    write_launcher(installation := Installation(paths.installation()))
     for loop in registered():
         try:
-            is_own = loop.project == paths.installation() and loop.definition_file.exists()
-            if is_own and loop.store.refusal:
-                # An earlier release's tick blocks the new seals, and the next must not go without.
-                print(f"Stopping the tick of {loop.name}")
-                end_tick(loop)
-            mend_schedule(loop)
-            if is_own:
-                _follow_moved_source(loop)
+            _mend(loop)
         except (AutomatonError, OSError) as error:
             print(f"Warning: {loop.name} was left as it is. {error}")
+        for place in leftovers(loop):
+            print(f"No longer used, and yours to delete: {place}")
+    provide_loop(installation)
+    try:
+        write_skill(installed_skills())
+    except OSError as error:
+        print(f"Warning: the skill was left as it is. {AutomatonError.of(error)}")
+
+
+def _mend(loop: Loop) -> None:
+    is_here = loop.project == paths.installation() and loop.definition_file.exists()
+    if is_here and loop.store.refusal:
+        # An earlier release's tick blocks the new seals, and the next must not go without.
+        print(f"Stopping the tick of {loop.name}")
+        end_tick(loop)
+    mend_schedule(loop)
+    if is_here:
+        _follow_moved_source(loop)
+    if is_here and is_own(loop):
+        _offer(loop)
+
+
+def _offer(loop: Loop) -> None:
+    """If a tick is at work, or was cut off, the next one makes the offer."""
+    with suppress(Busy), loop.locked():
+        if not loop.store.read(JOURNAL).in_flight and (offer := offer_template(loop)):
+            show, take = (loop.command(verb, offer.iteration) for verb in ("show", "apply"))
+            print(
+                f"There is a newer definition for {loop.name}, which keeps your own settings. "
+                f"Read it with {show}, and take it with {take}."
+            )
 
 
 def _follow_moved_source(loop: Loop) -> None:

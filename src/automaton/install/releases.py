@@ -27,6 +27,10 @@ Say = Callable[[str], None]
 _LOCK_SECONDS = 3600
 
 
+class DoesNotWork(AutomatonError):
+    """A release was built, and its own code failed."""
+
+
 def python_of(environment: Path) -> Path:
     return environment / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
 
@@ -65,6 +69,9 @@ class Installation:
     def current(self) -> Release | None:
         return self._named_in("current")
 
+    def previous(self) -> Release | None:
+        return self._named_in("previous")
+
     def _named_in(self, pointer: str) -> Release | None:
         path = self.releases / pointer
         return Release.at(self.releases / path.read_text().strip()) if path.exists() else None
@@ -79,15 +86,25 @@ class Installation:
         """Exists if `commit` failed. The launcher knows it by the start of a release's name."""
         return self.releases / f"{commit[:12]}.refused"
 
-    def attempt(self, release: Release, *module: str, say: Say | None = None) -> Result:
+    def wish(self) -> str:
+        """Whether the self-improvement loop is `wanted`, was `declined`, or was `deleted`."""
+        path = self.releases / "loop-wish"
+        return path.read_text().strip() if path.exists() else ""
+
+    def note_wish(self, wish: str) -> None:
+        files.put_file(self.releases / "loop-wish", f"{wish}\n".encode())
+
+    def attempt(
+        self, release: Release, *module: str, say: Say | None = None, seconds: float = 900
+    ) -> Result:
         """Run a module of `release`, with its arguments."""
         own = {"AUTOMATON_HOME": str(self.clone), "AUTOMATON_LAUNCHER": str(self.launcher)}
         argv = [str(python_of(release.folder)), "-I", "-u", "-X", "utf8", "-m", *module]
-        return process.run(argv, cwd=self.clone, env=os.environ | own, timeout=900, on_line=say)
+        return process.run(argv, cwd=self.clone, env=os.environ | own, timeout=seconds, on_line=say)
 
     def run(self, release: Release, *module: str, say: Say | None = None) -> None:
         if not (result := self.attempt(release, *module, say=say)).ok:
-            raise AutomatonError(
+            raise DoesNotWork(
                 f"Commit {release.commit[:12]} does not work: {module[0]} {result.explain()}",
                 "Mend that if the cause is on this machine. Else wait for the next update.",
             )

@@ -4,6 +4,7 @@ from msgspec import Struct
 
 from automaton import paths
 from automaton.install.releases import Installation, is_ours
+from automaton.install.skill import installed_skills
 from automaton.loops.lifecycle import end_tick
 from automaton.schedulers.schedule import uninstall_schedule
 from automaton.store.register import registered
@@ -22,7 +23,7 @@ def uninstall() -> Uninstalled:
     for loop in loops:
         end_tick(loop)
     launcher = [installation.launcher] if is_ours(installation.launcher) else []
-    for path in (*launcher, paths.cache_dir(), installation.releases):
+    for path in (*launcher, *installed_skills(), paths.cache_dir(), installation.releases):
         if path.exists():
             files.remove(path)
             removed.append(str(path))

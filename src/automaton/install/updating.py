@@ -1,5 +1,6 @@
 """Bringing an installation and its clone to the newest commit. Standard library only."""
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -11,7 +12,10 @@ from automaton.install.releases import Installation, Release, Say, require_free_
 from automaton.system import files
 from automaton.system.git.project import Project
 from automaton.system.git.running import run_git
-from automaton.system.text import tail
+from automaton.system.text import listing, one_line, tail
+
+_CARRY_SECONDS = 4 * 3600
+_LEFT_OUT = "Automaton-Left-Out: "
 
 
 @dataclass(frozen=True)
@@ -26,12 +30,15 @@ def update(
     repo: str = "",
     extras: Sequence[str] = (),
     must_fetch: bool = True,
+    no_loop: bool = False,
 ) -> Update:
     """Each step is whole or absent, and repeating one changes nothing, so a rerun completes."""
     require_free_place(installation)
     with installation.locked(say):
+        if no_loop and installation.wish() != "deleted":
+            installation.note_wish("declined")
         clone = Project.containing(installation.clone)
-        commit = _newest(clone, repo, must_fetch, say)
+        commit, left_out = _newest(clone, repo, must_fetch, say)
         current = installation.current()
         working = current if current and _starts(installation, current) else None
         wanted = {*extras, *(current.extras if current else ())}
@@ -41,7 +48,19 @@ def update(
             release = build(installation, commit, sorted(wanted), say)
         go_live(installation, release, working, say)
         advance_checkout(installation, clone, commit, say)
+    for sentence in left_out:
+        say(sentence)
+    if working and release != working:
+        release = _carry_over(installation, release, say)
     return Update(release, release != working)
+
+
+def _carry_over(installation: Installation, release: Release, say: Say) -> Release:
+    """Have the new release put the self-made changes back. The update stands if that fails."""
+    module = ("automaton", "--update", "--carry-over")
+    if not (result := installation.attempt(release, *module, say=say, seconds=_CARRY_SECONDS)).ok:
+        say(f"Warning: self-made changes are not live again yet.\n{tail(result.err)}")
+    return installation.current() or release
 
 
 def go_live(installation: Installation, release: Release, old: Release | None, say: Say) -> None:
@@ -53,7 +72,7 @@ def go_live(installation: Installation, release: Release, old: Release | None, s
     installation.prune()
 
 
-def _newest(clone: Project, repo: str, must_fetch: bool, say: Say) -> str:
+def _newest(clone: Project, repo: str, must_fetch: bool, say: Say) -> tuple[str, list[str]]:
     url = str(Path(repo).resolve()) if repo and Path(repo).exists() else repo
     try:
         return joined(clone, fetch(clone, url))
@@ -61,7 +80,7 @@ def _newest(clone: Project, repo: str, must_fetch: bool, say: Say) -> str:
         if must_fetch:
             raise
         say(f"Warning: {error.cause}")
-        return clone.ask("rev-parse", "HEAD")
+        return clone.ask("rev-parse", "HEAD"), []
 
 
 def _starts(installation: Installation, release: Release) -> bool:
@@ -91,17 +110,51 @@ def fetch(repo: Project, url: str) -> str:
     return repo.ask("rev-parse", _UPSTREAM)
 
 
-def joined(repo: Project, upstream: str) -> str:
-    """What the clone's branch becomes. Its own commits stay reachable, and lose any conflict."""
+def joined(repo: Project, upstream: str) -> tuple[str, list[str]]:
+    """What the clone's branch becomes, and a sentence for each commit of its own that is lost.
+
+    Such a commit stays reachable, but its change is not in the tree.
+    """
     head = repo.ask("rev-parse", "HEAD")
     if repo.contains(head, upstream):
-        return head
+        return head, []
     if repo.contains(upstream, head):
-        return upstream
-    related = repo.git("merge-base", head, upstream, check=False).ok
-    tree, conflicts = repo.merge(head, upstream) if related else ("", ["everything"])
-    tree = repo.tree(upstream) if conflicts else tree
-    return repo.commit(tree, [head, upstream], "Merge the newest Automaton\n", sign=False).id
+        return upstream, []
+    lost: dict[str, str] = {}
+    if not repo.git("merge-base", head, upstream, check=False).ok:
+        tree, lost = repo.tree(upstream), {head: "shares no history with it"}
+    else:
+        tree, conflicts = repo.merge(head, upstream)
+        if conflicts:
+            tree, lost = _replayed(repo, head, upstream)
+    trailers = "".join(f"{_LEFT_OUT}{commit}\n" for commit in lost)
+    message = f"Merge the newest Automaton\n\n{trailers}".rstrip() + "\n"
+    return repo.commit(tree, [head, upstream], message, sign=False).id, [
+        f'The update leaves out {commit[:12]}, "{one_line(_subject(repo, commit), 80)}": it {why}.'
+        for commit, why in lost.items()
+    ]
+
+
+def _subject(repo: Project, commit: str) -> str:
+    return repo.message(commit).partition("\n")[0]
+
+
+def _replayed(repo: Project, head: str, upstream: str) -> tuple[str, dict[str, str]]:
+    """The upstream's tree with each of the clone's own commits that fits, and why others do not."""
+    span = (head, f"^{upstream}")
+    merges = repo.ask("log", "--merges", "--no-show-signature", "--format=%B", *span)
+    gone = re.findall(rf"(?m)^{_LEFT_OUT}(\w+)$", merges)
+    tip, lost = upstream, {}
+    for line in repo.ask("rev-list", "--reverse", "--no-merges", "--parents", *span).splitlines():
+        commit, _, parent = line.partition(" ")
+        if commit in gone or not parent:
+            continue
+        tree, conflicts = repo.pick(tip, commit, parent)
+        if conflicts:
+            lost[commit] = f"conflicts in {listing(conflicts)}"
+        else:
+            tip = repo.commit(tree, [tip], commit, sign=False).id
+    return repo.tree(tip), lost
 
 
 def advance_checkout(installation: Installation, repo: Project, commit: str, say: Say) -> None:

@@ -14,6 +14,7 @@ from automaton.checks.duplicates import circumstances
 from automaton.checks.judge import CHECKS, judge
 from automaton.checks.size import screened_tree
 from automaton.iteration.facts import prompt_facts
+from automaton.iteration.own.source import opened
 from automaton.iteration.trimming import trimmed
 from automaton.iteration.work import mark_exhausted
 from automaton.languages import is_test
@@ -104,7 +105,7 @@ def vet(
 ) -> Proposal:
     """Judge it. A paid agent gets a failure back once, unless `repair` is off."""
     if proposal.evidence and not proposal.verdict:
-        ruling = judge(context, brief, proposal.evidence, checks)
+        ruling = _judged(context, brief, proposal.evidence, checks)
         if context.definition.agent.is_free and (rest := trimmed(context, brief, ruling, checks)):
             return settle(context, brief, _reduced(context, brief, proposal, *rest))
         if ruling.evidence.commit != proposal.commit:
@@ -119,6 +120,18 @@ def vet(
     if repair and may_be_repaired(context.definition, proposal):
         return vet(context, brief, mend(context, brief, proposal), checks, repair=False)
     return proposal
+
+
+def _judged(context: Context, brief: Brief, found: Evidence, checks: Sequence[Check]) -> Ruling:
+    """A task's change to Automaton's sealed code meets every other check, and is then held."""
+    ruling = judge(context, wider := opened(context, brief), found, checks)
+    if wider is brief or ruling.decision == "reject":
+        return ruling
+    changes = context.repo.changes(brief.baseline.commit, ruling.evidence.commit)
+    if not (sealed := [c.path for c in changes if brief.seals.kind(c.path) == "sealed"]):
+        return ruling
+    detail = f"It changes Automaton's sealed code: {listing(sealed)}. {ruling.detail or ''}"
+    return ruling.evidence.holds("review", detail.strip())
 
 
 def _reduced(
@@ -227,6 +240,7 @@ def _ask(
     context: Context, brief: Brief, shell: Shell, prompt: str, number: int, role: Role
 ) -> tuple[Reply, str]:
     """Call the agent and keep its lessons. Returns its reply and its summary, if it gave one."""
+    brief = opened(context, brief)
     # A free agent rewrites what is there, and adds no test.
     is_open = brief.seals.may_change if context.definition.agent.is_free else brief.may_touch
     closed = brief.seals.closed_patterns(brief.task is not None)

@@ -3,6 +3,7 @@
 from automaton.agents.prompts.rendering import clip
 from automaton.checks.check import Brief
 from automaton.checks.proof import check_before, has_tests
+from automaton.iteration.own.source import reviewed_seals
 from automaton.loops.neighbours import neighbours
 from automaton.store.database import Cache
 from automaton.store.log import history, standing_landings
@@ -38,6 +39,7 @@ def prompt_facts(
         "broken": baseline.broken,
         "value": baseline.value,
         "scripts": brief.seals.scripts,
+        "reviewed": reviewed_seals(context, brief),
         "profile": "" if task else profile(context, baseline.commit),
         "steering": steering,
         "idea": idea,

@@ -12,6 +12,8 @@ from automaton.checks.check import Baseline, Brief
 from automaton.checks.proof import check_before
 from automaton.checks.sealing.rules import Seals
 from automaton.iteration.facts import prompt_facts
+from automaton.loops.due import BAD_TRIES
+from automaton.loops.own import is_own
 from automaton.queue import journal
 from automaton.store.database import Document
 from automaton.store.loop import Loop
@@ -42,7 +44,24 @@ def choose_task(context: Context, baseline: str, run: str | None) -> Task | None
             return refill(context, baseline, run)
     if not definition.metric.command:
         raise Skip("nothing-to-do", "\n".join(idle))
-    return None
+    return _own_task(context, baseline)
+
+
+def _own_task(context: Context, commit: str) -> Task | None:
+    """With a coding agent, a self-improvement loop goes on where its metric has no more to give.
+
+    Those tasks rewrite working code, so they need the checks for the same behaviour.
+    """
+    loop, definition = context.loop, context.definition
+    if definition.agent.is_free or not (definition.same_behaviour.enabled and is_own(loop)):
+        return None
+    from automaton.iteration.own.source import task_from_measures
+
+    require_agent(loop, definition)
+    baseline = establish(context, commit)
+    if baseline.value and load_state(loop).stall < BAD_TRIES:
+        return None
+    return task_from_measures(context, baseline)
 
 
 def _pointless(context: Context, task: Task, baseline: str) -> str | None:

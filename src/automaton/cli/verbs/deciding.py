@@ -12,6 +12,7 @@ from automaton.cli.output import progress, report, warn
 from automaton.cli.working import at_work, beside_the_tick, deciding
 from automaton.errors import AutomatonError
 from automaton.healing.harm import awaiting_rollback, demand_rollback
+from automaton.iteration.own import proposals
 from automaton.queue.accepting import accept_held
 from automaton.queue.applying import Wish, apply
 from automaton.queue.branch import Branch
@@ -22,6 +23,7 @@ from automaton.store.log import find_iteration
 from automaton.store.loop import Loop
 from automaton.store.records import Ended, Iteration
 from automaton.store.state import load_state
+from automaton.store.upkeep import find_remedy
 from automaton.system.files import Busy
 from automaton.system.text import counted
 from automaton.workspaces.preparing import APPLY_SLOT
@@ -67,7 +69,10 @@ def apply_verb(
         raise click.UsageError("--message needs some text, and goes with --squash.")
     if number is not None:
         with deciding(loop) as context:
-            landed = accept_held(context, number, skip_checks)
+            if remedy := find_remedy(loop, number):
+                landed = proposals.accept(context, remedy, skip_checks)
+            else:
+                landed = accept_held(context, number, skip_checks)
         report(as_json, landed, render_iteration(loop, landed))
         return
     wish = Wish(only=only, squash=squash, subject=message, skip_checks=skip_checks)
@@ -97,7 +102,8 @@ def _rebuild_if_free(loop: Loop, unfit: dict[str, str]) -> None:
 def drop_verb(loop: Loop, number: int, why: str, as_json: bool) -> None:
     """Turn down a held or landed iteration, and tell the loop not to try it again."""
     with deciding(loop) as context:
-        dropped = drop(context, number, why)
+        remedy = find_remedy(loop, number)
+        dropped = proposals.refuse(loop, remedy, why) if remedy else drop(context, number, why)
     report(as_json, dropped, render_iteration(loop, dropped))
 
 
@@ -115,7 +121,9 @@ def rollback_verb(loop: Loop, number: int | None, why: str | None, as_json: bool
     try:
         record = _now(loop, number, why)
     except Busy:
-        record = _through_the_tick(loop, find_landing(loop, number).iteration or 0, why)
+        if not (landing := find_landing(loop, number)).commit:
+            raise
+        record = _through_the_tick(loop, landing.iteration or 0, why)
     report(as_json, record, render_iteration(loop, record))
     if (state := load_state(loop)).status == "halted":
         warn(f"{loop.name} is halted. {state.reason}\nGo on with {loop.command('resume-loop')}.")
@@ -123,6 +131,8 @@ def rollback_verb(loop: Loop, number: int | None, why: str | None, as_json: bool
 
 def _now(loop: Loop, number: int | None, why: str) -> Iteration:
     with deciding(loop, wait=1) as context:
+        if remedy := find_remedy(loop, find_landing(loop, number).iteration):
+            return proposals.refuse(loop, remedy, why)
         return roll_back(context, number, why)
 
 

@@ -12,16 +12,18 @@ from automaton import run as running
 from automaton.cli.main import INTERRUPTED, MUST_FIX
 from automaton.cli.options import json_option, takes_loop
 from automaton.cli.output import progress, report, show, warn
+from automaton.cli.working import at_work
 from automaton.errors import AutomatonError
 from automaton.loops.loop_json import load_definition
 from automaton.loops.stopping import parse_duration
+from automaton.loops.trust import require_approval
 from automaton.reports.iterations import describe_budget, progress_line, render_run
 from automaton.reports.plan import render_plan
 from automaton.reports.scores import score
 from automaton.run import carry_out
 from automaton.store.log import of_run
 from automaton.store.loop import Loop
-from automaton.store.records import Iteration
+from automaton.store.records import Ended, Iteration
 from automaton.store.runs import Budget, Run, is_going, last_run, save_run
 from automaton.store.tasks import all_tasks
 from automaton.system import process
@@ -56,6 +58,12 @@ def _money(_context: click.Context, _option: click.Parameter, usd: float | None)
 @click.option("--until-landed", is_flag=True, help="Stop at the first landing.")
 @click.option("--resume", is_flag=True, help="Go on with what is left of the last run's budget.")
 @click.option("--detach", is_flag=True, help="After the pre-flight, go on without the terminal.")
+@click.option(
+    "--observe",
+    metavar="TIME",
+    callback=_seconds,
+    help="Only run soak.command for that long, and report. It changes nothing.",
+)
 @click.option("--take-over", is_flag=True, hidden=True)
 @json_option
 def run_verb(
@@ -66,6 +74,7 @@ def run_verb(
     until_landed: bool,
     resume: bool,
     detach: bool,
+    observe: float | None,
     take_over: bool,
     as_json: bool,
 ) -> int:
@@ -74,6 +83,10 @@ def run_verb(
     With neither --for nor --iterations it runs for 8 hours. The loop's daily limits still hold.
     """
     budget = Budget(seconds=seconds, iterations=iterations, usd=usd, until_landed=until_landed)
+    if observe:
+        if resume or detach or budget != Budget():
+            raise click.UsageError("--observe does no iteration, so it takes no option of a run.")
+        return _observe(loop, observe, as_json)
     if resume and budget != Budget():
         raise click.UsageError("--resume keeps the run's budget. For another, start a new run.")
     if not (seconds or iterations):
@@ -109,6 +122,19 @@ def run_verb(
     )
     report(as_json, _facts(loop, run, []) | {"output": str(loop.output("run"))}, text)
     return 0
+
+
+def _observe(loop: Loop, seconds: float, as_json: bool) -> int:
+    from automaton.healing.observing import describe_observation, observe
+
+    with at_work(loop, wait=1) as context:
+        require_approval(loop, context.definition)
+        try:
+            seen = observe(context, seconds)
+        except Ended as ended:
+            raise AutomatonError(f"{loop.name} cannot be observed.", str(ended)) from None
+    report(as_json, seen, describe_observation(seen))
+    return 0 if seen.unchanged else MUST_FIX
 
 
 def _facts(loop: Loop, run: Run, records: list[Iteration]) -> dict[str, object]:

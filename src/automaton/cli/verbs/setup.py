@@ -20,10 +20,13 @@ from automaton.cli.options import (
 )
 from automaton.cli.output import has_terminal, progress, report, show, warn
 from automaton.errors import AutomatonError
+from automaton.install.own_loop import note_choice
 from automaton.iteration.admission import open_context
 from automaton.iteration.agent_readiness import agent_notes
+from automaton.iteration.own.offering import note_template
 from automaton.loops.lifecycle import configure_loop, create_loop, delete_loop
 from automaton.loops.loop_json import load_definition
+from automaton.loops.own import TEMPLATE, is_own
 from automaton.loops.templates import Template, built_in_templates, find_template
 from automaton.loops.trust import approve, confirm_remote, is_trusted
 from automaton.queue.branch import Branch
@@ -42,7 +45,7 @@ from automaton.workspaces.context import Context
 @click.argument("name")
 @click.option("--from-template", "source", metavar="T", help="A built-in template, or a folder.")
 @click.option(
-    "--goal", metavar="TEXT", help="Have the agent draft a benchmark and a holdout for it."
+    "--goal", metavar="TEXT", help="Pick the template for it, or have the agent draft a benchmark."
 )
 @set_option
 @trust_option
@@ -63,14 +66,17 @@ def create_loop_verb(
 
     A yes at the prompt approves and schedules it. --trust only approves it.
     """
-    if goal is not None and not goal.strip():
-        raise click.UsageError('--goal needs a sentence, such as "make parsing faster".')
-    settings = (f"goal={json.dumps(goal.strip())}", *settings) if goal else settings
-    template, here = find_template(source) if source else None, _folder(project)
-    if not (source or settings or trust or as_json) and has_terminal():
+    here = _folder(project)
+    if not (goal is not None or source or settings or trust or as_json) and has_terminal():
         template = offer(built_in_templates(), Project.containing(here), here)
+    else:
+        template, settings = _asked_for(source, goal, settings, here, as_json)
     loop = create_loop(name, here, template, settings)
+    # Unchanged and free, it is the very definition that the installer approves.
+    is_stock = source == TEMPLATE and not settings and is_own(loop)
     try:
+        if is_own(loop):
+            note_template(loop)
         if goal:
             from automaton.cli.goal import fill_in
 
@@ -86,8 +92,12 @@ def create_loop_verb(
     except BaseException:
         delete_loop(loop)
         raise
+    note_choice(loop, "wanted")
     if result.trusted and not trust:
         result.scheduler = _schedule(loop)
+    elif is_stock and not has_terminal():
+        approve(loop, load_definition(loop))
+        result.trusted = True
     if not result.trusted:
         onward = not_approved(loop)
     elif result.scheduler:
@@ -95,6 +105,22 @@ def create_loop_verb(
     else:
         onward = f"Try {loop.command('tick')}; schedule it with {loop.command('install-schedule')}."
     report(as_json, result, f"Created {name}. {onward}")
+
+
+def _asked_for(
+    source: str | None, goal: str | None, settings: tuple[str, ...], here: Path, as_json: bool
+) -> tuple[Template | None, tuple[str, ...]]:
+    """The template, and the settings with the goal among them."""
+    template = find_template(source) if source else None
+    if goal is None:
+        return template, settings
+    if not (goal := goal.strip()):
+        raise click.UsageError('--goal needs a sentence, such as "make parsing faster".')
+    if not template:
+        from automaton.cli.goal import understand
+
+        goal, template = understand(goal, here, settings, may_ask=not as_json)
+    return template, (f"goal={json.dumps(goal)}", *settings)
 
 
 def _folder(project: Path | None) -> Path:
@@ -202,6 +228,7 @@ def trust_loop_verb(loop: Loop, yes: bool, skip_checks: bool, as_json: bool) -> 
 def delete_loop_verb(name: str, project: Path | None, as_json: bool) -> None:
     """Delete a loop with its schedule, logs and workspaces. Its git history stays."""
     loop = find_loop(name, project)
+    note_choice(loop, "deleted")
     uninstall_schedule(loop)
     delete_loop(loop)
     report(

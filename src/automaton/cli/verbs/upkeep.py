@@ -2,6 +2,9 @@
 
 import shutil
 import sys
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 from importlib.metadata import metadata
 from pathlib import Path
 
@@ -12,19 +15,23 @@ from automaton.cli.main import MUST_FIX
 from automaton.cli.options import json_option, project_option
 from automaton.cli.output import emit, has_terminal, progress, report, show, warn
 from automaton.cli.working import at_work
-from automaton.errors import AutomatonError
+from automaton.errors import AutomatonError, OutOfTime
 from automaton.forges.sending import send, service_of
 from automaton.install.releases import Installation, Release
-from automaton.install.self_made import release_self_made
+from automaton.install.self_made import carry_over, release_self_made
+from automaton.install.skill import install_skill
 from automaton.install.uninstalling import uninstall
 from automaton.install.updating import update
 from automaton.loops.config import config_file, load_config, save_setting
 from automaton.loops.loop_json import load_definition
+from automaton.loops.own import own_loops
 from automaton.loops.trust import is_trusted
-from automaton.store.loop import own_loop
+from automaton.queue.unmerged import count_unmerged
+from automaton.store.records import Ended
 from automaton.store.register import find_loop, known_loops
 from automaton.system.files import Busy
 from automaton.tour import tour
+from automaton.workspaces.context import Context
 
 
 @click.command("doctor")
@@ -90,36 +97,59 @@ def notify_verb(url: str | None, off: bool, as_json: bool) -> None:
     report(as_json, {"services": services}, text)
 
 
+_PATIENCE_SECONDS = 60
 _EXTRAS = sorted(set(metadata("automaton-loops").get_all("Provides-Extra") or ()) - {"dev"})
 
 
 @click.command("update")
 @click.option("--extra", "extras", type=click.Choice(_EXTRAS), multiple=True, help="Add an extra.")
+@click.option("--no-loop", is_flag=True, help="Never create the self-improvement loop.")
+@click.option("--skill", is_flag=True, help="Only install the skill for your own coding agent.")
+@click.option("--carry-over", "carrying", is_flag=True, hidden=True)
 @json_option
-def update_verb(extras: tuple[str, ...], as_json: bool) -> None:
+def update_verb(
+    extras: tuple[str, ...], no_loop: bool, skill: bool, carrying: bool, as_json: bool
+) -> None:
     """Build the newest Automaton, test it, and switch to it."""
+    if skill:
+        if extras or no_loop:
+            raise click.UsageError("--skill updates nothing else, so it takes no other option.")
+        places = list(map(str, install_skill()))
+        report(as_json, {"skills": places}, "\n".join(f"The skill is in {p}" for p in places))
+        return
     installation = Installation(paths.installation())
     if not installation.current():
         raise AutomatonError(
             "This Automaton was not installed by install.sh.",
             "Update it, and add extras such as automaton-loops[apprise], as you installed it.",
         )
-    done = update(installation, progress, extras=extras)
-    new = done.release if done.changed else _self_made()
+    if carrying:
+        _with_own_loops(partial(carry_over, say=show), wait=_PATIENCE_SECONDS)
+        return
+    done = update(installation, progress, extras=extras, no_loop=no_loop)
+    new = done.release if done.changed else None
+    if not new:
+        with suppress(Busy):
+            new = _with_own_loops(release_self_made, wait=0)
     commit = (new or done.release).commit
     text = f"Updated to {commit[:12]}." if new else f"Up to date, at {commit[:12]}."
     report(as_json, {"commit": commit, "changed": new is not None}, text)
 
 
-def _self_made() -> Release | None:
-    loop = own_loop()
-    if not loop.definition_file.exists() or not is_trusted(loop, load_definition(loop)):
-        return None
-    try:
-        with at_work(loop, wait=0) as context:
-            return release_self_made(context)
-    except Busy:
-        return None
+def _with_own_loops(release: Callable[[Context], Release | None], wait: float) -> Release | None:
+    """The release of the first that has one. Only one loop's changes can be live."""
+    for loop in own_loops():
+        definition = load_definition(loop)
+        if is_trusted(loop, definition) and count_unmerged(loop, definition.base or ""):
+            try:
+                with at_work(loop, wait) as context:
+                    if done := release(context):
+                        return done
+            except (Ended, OutOfTime) as ended:
+                raise AutomatonError(
+                    f"The changes of {loop.name} are not live. {ended}", "A later tick tries again."
+                ) from None
+    return None
 
 
 @click.command("uninstall")
