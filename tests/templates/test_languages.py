@@ -7,6 +7,8 @@ import sys
 
 import pytest
 
+from automaton.languages import find_benchmark
+from automaton.languages.protocol import Source
 from automaton.loops.definition import Metric
 from automaton.measure.build_step import steps
 from tests.languages.samples import GO, RUST
@@ -137,6 +139,21 @@ fn many(b: &mut test::Bencher) {
     plan = plan_of(project, "speed")
     assert (plan["rehearsal"]["problem"], plan["rehearsal"]["unit"]) == (None, "ns")
     assert "not timed" in plan["sections"]["Metric"][1]
+
+
+@pytest.mark.parametrize(
+    ("manifest", "seconds"),
+    [
+        ('criterion = "0.3"', "1"),
+        ('criterion = { version = "^0.3.6", features = ["html_reports"] }', "1"),
+        ('[dev-dependencies.criterion]\r\nversion = "0.3"', "1"),
+        ('criterion = "0.5"\nother = "0.3"', "0.3"),
+    ],
+)
+def test_an_old_criterion_gets_whole_seconds(tmp_path, manifest, seconds):
+    files = {"Cargo.toml": manifest.encode(), "benches/a.rs": b"criterion_main!(all);"}
+    found = find_benchmark(Source(tmp_path, files, files.get))
+    assert found.metric["command"].endswith(f"--measurement-time {seconds}")
 
 
 @pytest.mark.slow

@@ -52,10 +52,16 @@ _BENCH = re.compile(r"benches/[^/]+(/main)?\.rs")
 _HARNESSES = {
     b"criterion_main!": (
         "",
-        " -- --output-format bencher --noplot --warm-up-time 0.1 --measurement-time 0.3",
+        " -- --output-format bencher --noplot --nresamples 1001"
+        " --warm-up-time {} --measurement-time {}",
     ),
     b"#[bench]": ("RUSTC_BOOTSTRAP=1 ", ""),
 }
+# Before 0.4 it takes only whole seconds.
+_OLD_CRITERION = re.compile(
+    rb"""(?m)^(criterion\s*=|\[.*\.criterion\]\s*version\s*=|name = "criterion"\s*version =)"""
+    rb""".*?["'][=^~]?0\.3\b"""
+)
 
 
 class Rust(Language):
@@ -90,11 +96,13 @@ class Rust(Language):
         if "Cargo.toml" not in source.files or not names:
             return None
         texts = {name: source.read(name) or b"" for name in names}
+        manifests = (source.read(name) or b"" for name in ("Cargo.toml", "Cargo.lock"))
+        seconds = (1, 1) if any(map(_OLD_CRITERION.search, manifests)) else (0.1, 0.3)
         for mark, (prefix, options) in _HARNESSES.items():
             if found := [name for name, text in texts.items() if mark in text]:
                 targets = (f"--bench={_bench_target(name, source)}" for name in found)
                 bench = f"{prefix}cargo bench --offline {shlex.join(targets)}"
-                command = f"{bench} --no-run && {bench}{options}"
+                command = f"{bench} --no-run && {bench}{options.format(*seconds)}"
                 return Benchmark({"command": command, "benchmark": "*"})
         return None
 
