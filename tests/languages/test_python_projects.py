@@ -96,6 +96,7 @@ def test_the_environments_own_sitecustomize_still_loads(project):
         ({"manage.py": "import django"}, "python manage.py test"),
         ({"tests/runtests.py": "import django"}, "python tests/runtests.py"),
         ({"manage.py": "import django", "pytest.ini": ""}, "python -m pytest -q"),
+        ({"manage.py": "import django", ".pytest.ini": "[pytest]"}, "python -m pytest -q"),
         ({"manage.py": "import flask", "tests/__init__.py": ""}, "python -m unittest"),
         ({"tests/test_b.py": "def test_b(): pass"}, "python -m pytest -q"),
         ({"other/test_b.py": CASE}, "python -m pytest -q"),

@@ -17,7 +17,9 @@ from automaton.languages.python_environments import (
 from automaton.system import process
 
 PYTHON_TEST = re.compile(r"(.*/)?(test_[^/]*|[^/]*_test|tests?)\.py")
-PYTEST_SETTINGS = ("pyproject.toml", "pytest.ini", "setup.cfg", "tox.ini")
+PYTEST_SETTINGS = (
+    "pyproject.toml pytest.ini .pytest.ini pytest.toml .pytest.toml setup.cfg tox.ini".split()
+)
 EXTENSION_SOURCES = (".c", ".cc", ".cpp", ".cxx", ".h", ".hpp", ".pyx", ".pxd", ".pxi", ".rs")
 EXTENSIONS = (".so", ".pyd")
 _SRC_MODULE = re.compile(r"src/([^/]+/)?[^/]+\.py")

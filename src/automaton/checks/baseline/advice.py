@@ -15,6 +15,19 @@ _SIGNS = (
         "`setup`. If git ignores its file, name that in `copy`.",
     ),
     (
+        r"(?:pytest|__main__\.py): error: unrecognized arguments: (-[\w-]+)",
+        "pytest lacks the plugin that knows {}. Install it in the project's environment.",
+    ),
+    (
+        r"(offline mode|--offline was specified|go: downloading)",
+        "Gates use only the packages that you have downloaded. Run the tests once yourself.",
+    ),
+    (
+        r"(?i)read-only file system.*/(node_modules|\.?venv)/",
+        "A command writes in your {}, which is lent read-only. Give the loop its own, with the "
+        "command that installs your packages: `--set setup=COMMAND`.",
+    ),
+    (
         rf"KeyError: '({_NAME})'|({_NAME}): (?:parameter (?:null or )?not set|unbound variable)"
         rf"|(?i:variable) ['\"`$]*({_NAME})"
         rf"|({_NAME})['\"`]? (?:is )?(?:not set|not defined|required|missing)",

@@ -8,6 +8,7 @@ from functools import cache
 from automaton.checks.sealing.compiled import only_compiled_by
 from automaton.checks.sealing.scripts import Scripts
 from automaton.languages import grammar_of, is_source, is_test, words
+from automaton.languages.python_commands import PYTEST_SETTINGS
 from automaton.system.git.repo import Listing, Repo
 from automaton.system.names import Names
 
@@ -15,7 +16,7 @@ _BENCHMARKS = re.compile(r"(.*/)?(bench|benches|benchmarks?|perf)")
 _BENCHMARK_NAMES = Names(words(lambda each: each.benchmarks))
 _IMPORTED = re.compile(r"""(?m)^\s*(?:from|import) +(?:\w*\.)*(\w+)|["']\./([\w.-]+)["']""")
 _PLUGINS = re.compile(r"pytest_plugins\s*=\s*([\[(][^\])]*|.*)|[\s\"']-p[\s\"',]+([\w.]+)")
-_PYTEST_FILES = ("conftest.py", "pyproject.toml", "pytest.ini", "setup.cfg", "tox.ini")
+_PYTEST_FILES = ("conftest.py", *PYTEST_SETTINGS)
 
 
 def scripts_at(repo: Repo, commit: str, folder: str = "") -> Scripts:
