@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from automaton.iteration.admission import LOCKED, enter
+from automaton.loops.leasing import leased
 from automaton.loops.loop_json import load_definition
 from automaton.queue import journal
 from automaton.store.loop import Loop
@@ -36,6 +37,7 @@ def dry_run(loop: Loop, say: Say) -> DryRun:
         except files.Busy:
             return DryRun(LOCKED)
         scope = stack.enter_context(Scope(loop.private).active())
+        stack.enter_context(leased(loop, load_definition(loop)))
         copy = stack.enter_context(rehearsal_of(loop))
         journal.recover(copy, definition := load_definition(copy))
         entered = enter(copy, definition, "manual", scope, say)

@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from automaton import paths
 from automaton.agents.calls.calling import require_agent
@@ -13,7 +13,7 @@ from automaton.checks.baseline.isolation_check import check_isolation
 from automaton.checks.check import Brief
 from automaton.checks.sealing.rules import Seals
 from automaton.errors import AutomatonError, Interrupted, OutOfTime
-from automaton.forges.delivery import deliver
+from automaton.forges.delivery import deliver, listen
 from automaton.healing.tick_hooks import after_iteration, before_iteration
 from automaton.iteration.admission import LOCKED, enter, plan_next
 from automaton.iteration.candidate import Proposal, propose, vet
@@ -21,6 +21,7 @@ from automaton.iteration.remeasure import remeasure
 from automaton.iteration.work import begin_work, choose_task, require_room
 from automaton.loops.definition import Definition
 from automaton.loops.due import Trigger
+from automaton.loops.leasing import leased
 from automaton.loops.loop_json import load_definition
 from automaton.queue import journal
 from automaton.queue.candidate_refs import flatten_old_refs
@@ -31,7 +32,9 @@ from automaton.queue.unmerged import is_full
 from automaton.store.loop import Loop
 from automaton.store.records import Ended, Iteration, Skip, Verdict
 from automaton.store.refusals import REFUSALS
+from automaton.store.shared.sharing import Leased
 from automaton.store.state import JOURNAL, load_state
+from automaton.store.tasks import next_task
 from automaton.store.views import restore, write_views
 from automaton.store.waits import note_wait
 from automaton.system.files import Busy
@@ -45,18 +48,24 @@ _REPACK_EVERY = 100
 def tick(loop: Loop, trigger: Trigger = "manual", say: Say = lambda _: None) -> Iteration:
     with ExitStack() as stack:
         try:
-            scope = stack.enter_context(holding(loop))
-        except Busy:
-            return LOCKED
+            scope = stack.enter_context(holding(loop, trigger=trigger))
+        except Busy as busy:
+            return replace(LOCKED, detail=str(busy)) if isinstance(busy, Leased) else LOCKED
+        except Ended as ended:
+            return Iteration(**asdict(ended.verdict))
         return step(loop, scope, trigger, say)
 
 
 @contextmanager
-def holding(loop: Loop, wait: float = 0) -> Iterator[Scope]:
+def holding(loop: Loop, wait: float = 0, trigger: Trigger | None = None) -> Iterator[Scope]:
     """Be the only one at work on the loop, with whatever a killed tick left cleared up."""
-    with loop.locked(wait), loop.at_work(), awake(), Scope(loop.private).active() as scope:
+    with ExitStack() as stack:
+        for manager in (loop.locked(wait), loop.at_work(), awake()):
+            stack.enter_context(manager)
+        scope = stack.enter_context(Scope(loop.private).active())
         write_views(loop)
         clear_own_locks(loop, scope)
+        stack.enter_context(leased(loop, load_definition(loop), trigger))
         journal.recover(loop, load_definition(loop))
         with suppress(AutomatonError):
             flatten_old_refs(loop)
@@ -75,6 +84,7 @@ def step(loop: Loop, scope: Scope, trigger: Trigger, say: Say, run: str | None =
     if isinstance(context, Iteration):
         result = context
     else:
+        listen(loop, definition, scope, say)
         result = before_iteration(context, run) or after_iteration(
             context, iterate(context, run, trigger)
         )
@@ -130,7 +140,8 @@ def _brief(context: Context, run: str | None, trigger: Trigger) -> Brief:
     commit, fault = keep_up(context)
     if not fault:
         merge_if_asked(context, commit)
-    if trigger != "manual" and is_full(loop, definition):
+    is_amending = (first := next_task(loop)) and first.amends
+    if trigger != "manual" and not is_amending and is_full(loop, definition):
         raise Skip(
             "nothing-to-do",
             f"{definition.limits.waiting} changes wait (limits.waiting). "

@@ -266,3 +266,22 @@ def test_a_change_that_fails_on_a_moved_base_is_found_beside_a_failing_test(
     assert outcomes(project) == {1: landed, 2: ("rejected", "conflict"), 3: landed}
     assert "second" not in project.files()
     assert doubts(project)["failing"] == ["b"]
+
+
+def test_a_run_that_stops_at_another_broken_test_each_time_is_not_taken_for_a_race(project, dice):
+    script = """#!/bin/sh
+if [ "$(cat value)" = 10 ]; then
+  echo >> $1/unchanged.runs; echo 'ok 1 - a'; echo 'ok 2 - b'; exit
+fi
+echo >> $1/dice.runs
+names='a b'
+[ ! -e "$AUTOMATON_WITNESS/hurry" ] || names=$(sed -n "$(wc -l < $1/dice.runs)p" $1/dice)
+for name in $names; do echo "not ok 1 - $name"; done
+exit 1
+"""
+    project.commit({"run-tests": script})
+    dice.loop()
+    plan(project)
+    dice.load("a b")
+    project.ends("rejected", "gate")
+    assert (dice.runs(), dice.runs("unchanged")) == (3, 1)

@@ -1,5 +1,6 @@
 """Loopback servers: one that takes notifications, and one that stands in for GitHub's API."""
 
+import copy
 import json
 import re
 import ssl
@@ -14,16 +15,19 @@ TOKEN = "dummy-token-of-the-test"
 
 @contextmanager
 def serving(service, certificate=None):
-    """`service.answer` gives a status and a body, or None to hang up without an answer."""
+    """`service.answer` gives a status, a body and perhaps headers, or None to hang up."""
 
     class Handler(BaseHTTPRequestHandler):
         def respond(self):
             content = self.rfile.read(int(self.headers.get("Content-Length") or 0))
             answer = service.answer(self, json.loads(content) if content else None)
             if answer:
-                body = json.dumps(answer[1]).encode()
+                is_text = isinstance(answer[1], str)
+                body = (answer[1] if is_text else json.dumps(answer[1])).encode()
                 self.send_response(answer[0])
-                self.send_header("Content-Type", "application/json")
+                self.send_header("Content-Type", "text/plain" if is_text else "application/json")
+                for name, value in answer[2].items() if answer[2:] else ():
+                    self.send_header(name, value)
                 self.send_header("Content-Length", str(len(body)))
                 self.end_headers()
                 self.wfile.write(body)
@@ -82,10 +86,12 @@ class Hub:
 
     def __init__(self, remote):
         self.remote = remote
-        self.items, self.requests = [], []
+        self.items, self.requests, self.exchanges = [], [], []
         self.reviews, self.comments, self.checks, self.statuses = [], [], [], []
-        self.permissions = {}
+        self.events, self.annotations, self.edits, self.log = [], [], [], ""
+        self.permissions, self.posted = {}, {}
         self.down = False
+        self.retry_after = None
         self.loses_answers = False
         """It makes what a POST asks for, and the answer never arrives."""
 
@@ -107,25 +113,40 @@ class Hub:
         if request.headers["Authorization"] != f"token {TOKEN}":
             return 401, {"message": "Bad credentials"}
         address = urlsplit(request.path)
-        path = address.path.removeprefix("/api/v3/repos/owner/name/")
-        self.requests.append(f"{request.command} {path}")
-        if request.command == "POST":
-            answer = self._create(path, body)
-            return None if self.loses_answers else answer
-        found = self._find(path, dict(parse_qsl(address.query)))
-        if found is None:
+        path, query = address.path.removeprefix("/api/v3"), dict(parse_qsl(address.query))
+        inside = path.removeprefix("/repos/owner/name/")
+        self.requests.append(f"{request.command} {inside}")
+        if self.retry_after:
+            return 403, {"message": "Slow down"}, {"Retry-After": str(self.retry_after)}
+        if path.endswith("/graphql"):
+            edits = {"totalCount": len(self.edits), "nodes": self.edits}
+            return 200, {"data": {"repository": {"issue": {"userContentEdits": edits}}}}
+        answer = self._reply(request.command, inside, query, body)
+        self.exchanges.append((request.command, path, query, body, *copy.deepcopy(answer)))
+        return None if self.loses_answers and request.command == "POST" else answer
+
+    def _reply(self, method, path, query, body):
+        if method == "POST":
+            return self._create(path, body)
+        if (found := self._find(path, query)) is None:
             return 404, {"message": "Not Found"}
-        if request.command == "PATCH":
+        if method == "PATCH":
             found.update(body)
         return 200, found
 
     def _create(self, path, body):
+        if path not in ("pulls", "issues"):
+            self.posted[path] = body
+            return (200, []) if path.endswith("labels") else (201, {"id": 1})
         if len(body["body"]) > 65536 or len(body["title"]) > 256:
             return 422, {"message": "Validation Failed"}
         item = body | {"number": len(self.items) + 1, "state": "open"}
         if path == "pulls":
-            item["head"] = {"ref": body["head"], "sha": self._tip(body["head"])}
-            if not item["head"]["sha"] or any(pull["state"] == "open" for pull in self.pulls):
+            owner, _, branch = body["head"].rpartition(":")
+            label = f"{owner or 'owner'}:{branch}"
+            item["head"] = {"ref": branch, "label": label, "sha": self._tip(branch)}
+            item["base"] = {"ref": body["base"]}
+            if not item["head"]["sha"] or self._pulls(label, "open"):
                 return 422, {"message": "Validation Failed"}
         self.items.append(item)
         return 201, item
@@ -135,6 +156,11 @@ class Hub:
         return subprocess.run(
             command, cwd=self.remote, capture_output=True, text=True
         ).stdout.strip()
+
+    def _pulls(self, label, state):
+        return [
+            p for p in self.pulls if p["head"]["label"] == label and state in (p["state"], "all")
+        ]
 
     def _find(self, path, query):
         size, page = int(query.get("per_page", 30)), int(query.get("page", 1))
@@ -148,13 +174,16 @@ class Hub:
             return (
                 {"permission": self.permissions[match[1]]} if match[1] in self.permissions else None
             )
-        own = [pull for pull in self.pulls if f"owner:{pull['head']['ref']}" == query.get("head")]
+        issues = [item for item in self.issues if query.get("state") in (item["state"], "all")]
         lists = {
-            "issues": self.items[::-1][window],
-            "pulls": [pull for pull in own if pull["state"] == query["state"]][window],
+            "issues": issues[::-1][window],
+            "pulls": self._pulls(query.get("head"), query.get("state"))[window],
             "reviews": self.reviews[window],
             "comments": self.comments[window],
             "check-runs": {"check_runs": self.checks[window]},
             "status": {"statuses": self.statuses[window]},
+            "events": self.events[window],
+            "annotations": self.annotations[window],
+            "logs": self.log,
         }
         return lists.get(path.rpartition("/")[2])

@@ -1,8 +1,10 @@
 """The real gh, against a stand-in for the API."""
 
+import jsonschema
 import pytest
 
 from automaton.store.tasks import add_task, all_tasks
+from tests.forges import described
 from tests.forges.servers import TOKEN, Hub, make_certificate, serving
 from tests.queue.chores import chore_loop, done, land, with_chores
 from tests.reports.stories import HOSTILE, Story
@@ -31,7 +33,7 @@ def test_one_pull_request_is_kept_up_to_date(project, hub, delivered):
     delivered(story)
     (pull,) = hub.pulls
     assert "@name" not in pull["title"] and "#12" not in pull["title"]
-    assert (pull["head"]["ref"], pull["base"]) == ("automaton/demo", "main")
+    assert (pull["head"]["ref"], pull["base"]["ref"]) == ("automaton/demo", "main")
 
     story.say("--tick")
     delivered(story)
@@ -172,3 +174,74 @@ def test_a_remote_that_is_not_on_github_is_named(project, remote, delivered):
     story = Story(project, land__pull_request=True)
     story.land()
     assert "land.repository=OWNER/NAME" in delivered(story)
+
+
+def test_a_limit_on_requests_is_waited_out(project, hub, delivered):
+    story = story_on(hub, project, land__pull_request=True)
+    story.land()
+    hub.retry_after = 600
+    assert "limit on requests" in delivered(story)
+    assert "limit on requests" in delivered(story)
+    assert len(hub.requests) == 1
+
+
+def test_a_request_from_a_fork_names_the_forks_owner(project, remote, hub, delivered, home):
+    (ssh := home / "ssh").write_text(f"#!/bin/sh\nfor last; do :; done\n${{last%% *}} {remote}\n")
+    ssh.chmod(0o755)
+    project.git("config", "core.sshCommand", ssh)
+    project.git("remote", "set-url", "origin", "git@example.invalid:me/name.git")
+    story = story_on(hub, project, land__pull_request=True)
+    story.land()
+    delivered(story)
+    assert [pull["head"]["label"] for pull in hub.pulls] == ["me:automaton/demo"]
+
+
+@pytest.mark.long
+def test_one_request_for_each_change_in_the_words_that_github_describes(project, hub):
+    def person(login):
+        return {"login": login, "type": "User"}
+
+    hub.permissions = {"writer": "write"}
+    for number in (1, 2):
+        issue = {"number": number, "state": "open", "title": "Lower it", "body": "Please"}
+        more = {"user": person("stranger"), "labels": [{"name": "bot"}]}
+        hub.items.append(issue | more | {"updated_at": f"2026-01-0{number}T00:00:00Z"})
+    labelled = {"event": "labeled", "label": {"name": "bot"}, "actor": person("writer")}
+    hub.events = [labelled | {"created_at": "2026-01-01T00:00:00Z"}]
+    hub.edits = [{"editedAt": "2026-01-02T00:00:00Z", "editor": {"login": "stranger"}}]
+    land = {"pull_request": "each", "label": "bot", "issues": True, "draft": True}
+    land |= {"labels": ["bot"], "reviewers": ["writer", "org/team"]}
+    project.loop(land=land | {"repository": f"{hub.host}/owner/name"})
+
+    assert project.ends("landed")["task"] == 1
+    assert "Issue 2 is no task" in " ".join(project.status()["needs"])
+    (pull,) = hub.pulls
+    assert pull["draft"] and "Closes #1" in pull["body"]
+    assert hub.posted["pulls/3/requested_reviewers"]["team_reviewers"] == ["team"]
+
+    empty = {"title": None, "summary": None, "text": None}
+    jobs = enumerate(("test (3.11)", "test (3.12)"), 1)
+    hub.checks = [
+        {"id": n, "name": name, "conclusion": "failure", "output": empty} for n, name in jobs
+    ]
+    hub.annotations = [
+        {"path": "value", "start_line": 1, "annotation_level": "failure", "message": "Too high"}
+    ]
+    hub.log = "2026-01-01T00:00:00.0Z assert 9 < 9\n2026-01-01T00:00:01.0Z ##[error]Exit 1\nCleanup"
+    hub.reviews = [{"id": 1, "user": person("writer"), "body": "Fine", "state": "APPROVED"}]
+    hub.comments = [{"id": 2, "user": person("stranger"), "body": "No", "path": "value", "line": 1}]
+    project.ends("landed")
+    _, repair = project.json("--tasks", "demo")["tasks"]
+    assert "Too high assert 9 < 9'" in repair["text"]
+    assert hub.pulls == [pull] and "Amended" in pull["body"]
+    assert project.git("-C", hub.remote, "show", "automaton/demo--1:value") == "8"
+
+    project.commit({"value": "20\n"})
+    project.git("push", "-q", "origin", "main")
+    hub.checks = []
+    project.ends("landed")
+    assert [pull["state"] for pull in hub.pulls] == ["closed", "open"]
+
+    assert len({described.check(*exchange) for exchange in hub.exchanges}) >= 17
+    with pytest.raises(jsonschema.ValidationError):
+        described.check("GET", "/repos/owner/name/pulls/1", {}, None, 200, {"is_merged": True})

@@ -4,13 +4,15 @@ from pathlib import Path
 
 import pytest
 
-from automaton.errors import AutomatonError
-from automaton.loops.budget import Booking, require_budget
+from automaton.errors import AutomatonError, OutOfTime
+from automaton.loops.booking import Booking
+from automaton.loops.budget import require_budget
 from automaton.loops.config import save_setting
 from automaton.loops.definition import AgentSettings, Definition, Limits
 from automaton.store.loop import Loop
 from automaton.store.money import Spent, day_of, ledger, spent_today
 from automaton.store.records import Cost, Skip
+from automaton.system.scope import Scope
 
 pytestmark = pytest.mark.quick
 NOON = datetime(2026, 7, 1, 12).timestamp()
@@ -24,9 +26,14 @@ def definition(agent="claude", **limits):
     return Definition(name="one", agent=AgentSettings(name=agent), limits=Limits(**limits))
 
 
+def start(name="one", seconds=60, **limits):
+    with (scope := Scope(Path.home())).limited(seconds):
+        return Booking(loop(name), definition(**limits), NOON, scope)
+
+
 def book(cost, name="one", **limits):
-    booking = Booking(loop(name), definition(**limits), NOON)
-    booking.update(cost)
+    with start(name, **limits) as booking:
+        booking.update(cost)
     return booking
 
 
@@ -89,3 +96,21 @@ def test_a_damaged_ledger_lifts_no_cap():
     ledger().query("UPDATE documents SET body = ? WHERE name = ?", b"{", day_of(NOON).name)
     with pytest.raises(AutomatonError, match="damaged"):
         book(Cost())
+
+
+def test_a_call_waits_while_others_hold_the_rest_of_the_cap():
+    book(Cost(1.5, 1))
+    running = [start(), start(), start()]
+    with pytest.raises(OutOfTime):
+        start(seconds=0)
+    with running[0]:
+        running[0].update(Cost(0.1, 1))
+    assert start(seconds=0).overrun() is None
+
+
+def test_under_the_machines_cap_a_loops_first_call_runs_alone():
+    save_setting("limits", "usd_per_day", 100)
+    with start("new"), pytest.raises(OutOfTime):
+        start(seconds=0)
+    with start("new"):
+        assert start(seconds=0).overrun() is None

@@ -8,6 +8,8 @@ import time
 from collections import Counter
 from dataclasses import dataclass
 
+from msgspec.structs import replace
+
 from automaton.checks.check import Baseline, Brief
 from automaton.measure.benchmark_workspace import checkout
 from automaton.measure.gates.running import ANY_TEST, GateRun, Leeway, family, run_gates
@@ -48,7 +50,7 @@ def judge_steadily(context: Context, brief: Brief, commit: str, may_lose: bool =
     flaky, now = {*loop.store.read(DOUBTS).flaky}, time.monotonic()
     until = now + (context.scope.deadline - now) * _SHARE_OF_TIME
     while True:
-        run, shell = _on_candidate(context, baseline, commit, may_lose)
+        run, shell = _on_candidate(context, baseline, commit, may_lose, {*failures})
         runs += 1
         if run.failure and not run.blamed:
             return Finding(run, shell)
@@ -101,7 +103,7 @@ def _require_passing(context: Context, baseline: Baseline, names: set[str], run:
 
 
 def _on_candidate(
-    context: Context, baseline: Baseline, commit: str, may_lose: bool
+    context: Context, baseline: Baseline, commit: str, may_lose: bool, earlier: set[str]
 ) -> tuple[GateRun, Shell]:
     shell = checkout(context, commit)
     doubts = context.loop.store.read(DOUBTS)
@@ -110,7 +112,12 @@ def _on_candidate(
     leeway = Leeway(renamed=doubts.renamed, may_lose=may_lose, may_stop=may_stop)
     run = run_gates(context.definition, context.log, shell, baseline.gates, leeway=leeway)
     if run.renamed and _learn_renamed(context, baseline, {*run.renamed}):
-        return _on_candidate(context, baseline, commit, may_lose)
+        return _on_candidate(context, baseline, commit, may_lose, earlier)
+    if may_stop and run.blamed and earlier and not earlier & {*run.blamed, *run.report.passed}:
+        # Where tests run side by side, another broken one can end the run before those that failed.
+        leeway, shell = replace(leeway, may_stop=False), checkout(context, commit)
+        whole = run_gates(context.definition, context.log, shell, baseline.gates, leeway=leeway)
+        run = replace(run, blamed=[*dict.fromkeys(run.blamed + whole.blamed)])
     return run, shell
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from automaton.cli.in_step import in_step
 from automaton.store.loop import Loop
 from automaton.store.register import find_loop, known_loops
 from automaton.store.views import missing
@@ -38,7 +39,8 @@ def takes_loop(verb: Verb) -> Verb:
 
     @functools.wraps(verb)
     def with_loop(name: str, project: Path | None, **options: Any) -> Any:
-        return verb(present(find_loop(name, project)), **options)
+        with in_step(loop := present(find_loop(name, project))):
+            return verb(loop, **options)
 
     return click.argument("name")(project_option(with_loop))
 
@@ -50,7 +52,18 @@ def present(loop: Loop) -> Loop:
 
 
 def takes_loops(verb: Verb) -> Verb:
-    """Turn NAME or `--all` into the verb's first parameter. A named loop's folder may be gone."""
+    """The same for NAME or `--all`. A named loop's folder may be gone."""
+
+    @functools.wraps(verb)
+    def with_loops(loops: list[Loop], **options: Any) -> Any:
+        with in_step(*loops):
+            return verb(loops, **options)
+
+    return names_loops(with_loops)
+
+
+def names_loops(verb: Verb) -> Verb:
+    """`takes_loops`, for a verb that fetches a shared loop by itself."""
 
     @functools.wraps(verb)
     def with_loops(name: str | None, every: bool, project: Path | None, **options: Any) -> Any:

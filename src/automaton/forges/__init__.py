@@ -1,1 +1,1 @@
-"""All that leaves the machine: notifications, pushes and GitHub."""
+"""All that leaves the machine: notifications, pushes, pull requests and issues."""

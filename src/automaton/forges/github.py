@@ -1,123 +1,153 @@
-"""GitHub's REST API, through `gh` and the user's own login."""
+"""GitHub, through `gh` and the user's own login."""
 
 import json
 import os
 import re
-import time
 from collections.abc import Iterator
-from datetime import UTC, datetime
-from typing import Any
-from urllib.parse import urlencode
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar
 
 from automaton.errors import AutomatonError
-from automaton.forges.delivery_context import Delivery
-from automaton.reports.document import Section, sections_of
-from automaton.reports.formats import markdown_sections
-from automaton.reports.markup import defused
-from automaton.reports.report import Report
-from automaton.store.outbox import Posted, Published
+from automaton.forges.protocol import (
+    Answer,
+    Content,
+    Forbidden,
+    Forge,
+    Issue,
+    Labelling,
+    Missing,
+    Pull,
+    Remark,
+    login_of,
+    pull_of,
+)
+from automaton.store.outbox import Published
 from automaton.system import process
-from automaton.system.text import fingerprint, one_line, tail
+from automaton.system.scope import Scope
+from automaton.system.text import tail
 
 _SECONDS = 60
-_PAGE = 100
-_MOST_PAGES = 20
-_BODY_LIMIT = 60_000
-_CLOCK_SKEW = 86400
 _QUIET = {"GH_PROMPT_DISABLED": "1", "GH_NO_UPDATE_NOTIFIER": "1", "DO_NOT_TRACK": "1"}
 _NOISY = ("GH_DEBUG", "DEBUG", "GH_FORCE_TTY", "CLICOLOR_FORCE")
+_MATRIX = re.compile(r" \(.*\)$")
+_TIME_STAMP = re.compile(r"(?m)^\ufeff?\d{4}-\S+Z ")
+_EDITS = """query($owner: String!, $name: String!, $number: Int!) {
+  repository(owner: $owner, name: $name) { issue(number: $number) {
+    userContentEdits(first: 100) { totalCount nodes { editedAt editor { login } } } } } }"""
 
 
-class Missing(AutomatonError):
-    """GitHub has no such thing, or no longer."""
+@dataclass
+class GitHub(Forge):
+    host: str
+    repository: str
+    record: Published
+    request_file: Path
+    scope: Scope
+    page_size: ClassVar[int] = 100
+    login_remedy: ClassVar[str] = (
+        "If you are online, check `gh auth status`. The login needs write access to pull requests "
+        "and issues, and a repository has to allow its workflows to create pull requests."
+    )
 
-
-class GitHub:
-    def __init__(self, delivery: Delivery) -> None:
-        if not (repository := delivery.destination.repository):
-            name = delivery.loop.command("configure-loop", "--set", "land.repository=OWNER/NAME")
-            raise AutomatonError(
-                f"The address of {delivery.definition.land.remote} names no repository on GitHub.",
-                f"Name it with {name}.",
-            )
-        if delivery.outbox.github.repository != repository:
-            delivery.outbox.github = Published(repository)
-        self.delivery, self.record = delivery, delivery.outbox.github
-        self.host, self.owner, self.name = repository.split("/")
-
-    def call(self, method: str, path: str, body: dict[str, Any] | None = None) -> Any:
+    def send(self, method: str, path: str, body: Content | None) -> Answer:
         """Text goes in a JSON file, where `gh` gives no character a meaning."""
-        request = self.delivery.loop.request_file
         if body:
-            request.write_text(json.dumps(body))
-        sent = ["--input", request.name] if body else []
-        address = f"repos/{self.owner}/{self.name}/{path}"
+            self.request_file.write_text(json.dumps(body))
+        sent = ["--input", self.request_file.name] if body else []
         inherited = {name: value for name, value in os.environ.items() if name not in _NOISY}
         result = process.run(
-            ["gh", "api", "--method", method, address, *sent],
-            cwd=request.parent,
+            ["gh", "api", "--include", "--method", method, path, *sent],
+            cwd=self.request_file.parent,
             env=inherited | _QUIET | {"GH_HOST": self.host},
             timeout=_SECONDS,
             limit=2**26,
-            scope=self.delivery.scope,
+            scope=self.scope,
         )
-        if result.ok:
-            return json.loads(result.stdout or b"null")
-        kind = Missing if re.search(r"HTTP (404|410)", result.err) else AutomatonError
-        words = "it timed out" if result.timed_out else tail(f"{result.err} {result.out}", 400)
-        raise kind(
-            f"gh could not {method} {address.partition('?')[0]}: {words}",
-            "If you are online, check `gh auth status`.",
-        )
+        if not (parts := re.match(r"(?s)HTTP/\S+ (\d+).*?\n(.*?)\r?\n\r?\n(.*)", result.out)):
+            words = "it timed out" if result.timed_out else tail(result.err, 400)
+            cause = f"gh could not {method} {path.partition('?')[0]}: {words}"
+            raise AutomatonError(cause, "If you are online, check `gh auth status`.")
+        pairs = (line.partition(":") for line in parts[2].splitlines())
+        headers = {name.lower(): value.strip() for name, _, value in pairs}
+        is_json = "json" in headers.get("content-type", "") and parts[3].strip()
+        return Answer(int(parts[1]), headers, json.loads(parts[3]) if is_json else parts[3])
 
-    def each(self, path: str, inside: str | None = None, **query: str) -> Iterator[Any]:
-        """The items of a list, page by page. `inside` is its key, if the answer is an object."""
-        for page in range(1, _MOST_PAGES + 1):
-            answer = self.call(
-                "GET", f"{path}?{urlencode({**query, 'per_page': _PAGE, 'page': page})}"
-            )
-            items = answer[inside] if inside else answer
-            yield from items
-            if len(items) < _PAGE:
-                return
+    def paging(self, page: int) -> dict[str, int]:
+        return {"per_page": self.page_size, "page": page}
 
-    def find_issue(self, posted: Posted) -> int | None:
-        """The issue that an earlier try may have made. Lists show it at once; search would lag."""
-        start = datetime.fromtimestamp(posted.asked - _CLOCK_SKEW, UTC)
-        listed = self.each("issues", state="all", since=f"{start:%Y-%m-%dT%H:%M:%SZ}")
-        found = (item["number"] for item in listed if posted.mark in (item.get("body") or ""))
-        return min(found, default=None)
+    def find_pull(self, head: str, state: str) -> Pull | None:
+        return next(map(pull_of, self.each("pulls", state=state, head=head)), None)
 
-    def edit(self, kind: str, posted: Posted, content: dict[str, Any]) -> None:
-        if posted.content != content_hash(content):
-            self.call("PATCH", f"{kind}/{posted.number}", content)
-            posted.content = content_hash(content)
-            self.delivery.save()
+    def open_pull(self, content: Content, head: str, base: str, is_draft: bool) -> Pull:
+        own = head.removeprefix(f"{self.repository.partition('/')[0]}:")
+        more = {"head": own, "base": base} | ({"draft": True} if is_draft else {})
+        return pull_of(self.call("POST", "pulls", content | more))
 
+    def remarks(self, number: int) -> Iterator[Remark]:
+        reviews = list(self.each(f"pulls/{number}/reviews"))
+        drafts = {review["id"] for review in reviews if review["state"] == "PENDING"}
+        said = [("review", r) for r in reviews if r["state"] in ("CHANGES_REQUESTED", "COMMENTED")]
+        said += [
+            ("comment", comment)
+            for comment in self.each(f"pulls/{number}/comments")
+            if comment.get("pull_request_review_id") not in drafts
+        ]
+        for kind, item in said:
+            if (item.get("user") or {}).get("type") != "Bot":
+                facts = (item.get("body") or "", item.get("path"), item.get("line"))
+                yield Remark(f"{kind} {item['id']}", login_of(item), *facts)
 
-def new_posting() -> Posted:
-    return Posted(f"automaton-{os.urandom(8).hex()}", time.time())
+    def failed_checks(self, commit: str) -> Iterator[tuple[str, str]]:
+        """The jobs of a matrix mostly fail for one cause, so the first speaks for all."""
+        failed: dict[str, Any] = {}
+        for run in self.each(f"commits/{commit}/check-runs", inside="check_runs"):
+            if run.get("conclusion") in ("failure", "timed_out"):
+                failed.setdefault(_MATRIX.sub("", run["name"]), run)
+        for name, run in failed.items():
+            output = run.get("output") or {}
+            words = " ".join(output.get(key) or "" for key in ("title", "summary", "text"))
+            yield name, words.strip() or (self._cause_of(run["id"]) if "id" in run else "")
+        for status in self.each(f"commits/{commit}/status", inside="statuses"):
+            if status["state"] in ("failure", "error"):
+                yield status["context"], status.get("description") or ""
 
+    def _cause_of(self, job: int) -> str:
+        """A check of GitHub Actions has no text. Its annotations and its log have the cause."""
+        notes = [
+            f"{note['path']}:{note['start_line']}: {note['message']}"
+            for note in self.each(f"check-runs/{job}/annotations")
+            if note.get("annotation_level") == "failure"
+        ]
+        log = ""
+        with suppress(Missing, Forbidden):
+            whole = _TIME_STAMP.sub("", str(self.call("GET", f"actions/jobs/{job}/logs")))
+            log = tail(whole.rpartition("##[error]")[0] or whole, 3000)
+        return "\n".join([tail("\n".join(notes[:10]), 1000), log]).strip()
 
-def content_of(posted: Posted, title: str, body: str) -> dict[str, Any]:
-    return {"title": defused(one_line(title, 120)), "body": f"{body}\n\n<!-- {posted.mark} -->\n"}
+    def may_write(self, login: str) -> bool:
+        return self.permits(login)
 
+    def labelling(self, issue: Issue, label: str) -> Labelling | None:
+        found = None
+        for event in self.each(f"issues/{issue.number}/events"):
+            if (
+                event["event"] == "labeled"
+                and event["label"]["name"].casefold() == label.casefold()
+            ):
+                found = Labelling(login_of(event, "actor"), event["created_at"], [])
+            elif event["event"] == "renamed" and found:
+                found.renamed_by.append(login_of(event, "actor"))
+        return found
 
-def content_hash(content: dict[str, Any]) -> str:
-    return fingerprint(json.dumps(content, sort_keys=True))
-
-
-def public_report(report: Report) -> str:
-    """The evidence, within GitHub's limit. Output of commands and the healer's notes stay here."""
-    for most in (100, 30, 5):
-        body = markdown_sections([*filter(None, map(_public, sections_of(report, most)))])
-        if len(body) <= _BODY_LIMIT:
-            break
-    return body
-
-
-def _public(section: Section) -> Section | None:
-    if section.title == "Summary":
-        private = ("Stopped", "Next step")
-        return Section(section.title, [f for f in section.facts if f.label not in private])
-    return section if section.title in ("Landed", "Attempts") else None
+    def editors_since(self, issue: Issue, moment: str) -> list[str] | None:
+        """Only GitHub's GraphQL API knows of edits."""
+        owner, name = self.repository.split("/")
+        variables = {"owner": owner, "name": name, "number": issue.number}
+        with suppress(Missing, Forbidden, KeyError, TypeError):
+            answer = self.call("POST", "/graphql", {"query": _EDITS, "variables": variables})
+            edits = answer["data"]["repository"]["issue"]["userContentEdits"]
+            if edits["totalCount"] == len(edits["nodes"]):
+                return [login_of(e, "editor") for e in edits["nodes"] if e["editedAt"] >= moment]
+        return None

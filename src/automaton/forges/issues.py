@@ -6,14 +6,8 @@ from functools import partial
 
 from automaton.errors import AutomatonError
 from automaton.forges.delivery_context import Delivery
-from automaton.forges.github import (
-    GitHub,
-    Missing,
-    content_hash,
-    content_of,
-    new_posting,
-    public_report,
-)
+from automaton.forges.posting import content_hash, content_of, edit, new_posting, public_report
+from automaton.forges.protocol import Missing
 from automaton.reports.markup import markdown_block, markdown_text
 from automaton.reports.report import build_report, run_period
 from automaton.store.local import REMOTE
@@ -27,11 +21,10 @@ _MOST_NEW = 20
 
 
 def update_issues(delivery: Delivery) -> None:
-    github, loop = GitHub(delivery), delivery.loop
-    record = github.record
+    record, loop = delivery.forge.record, delivery.loop
     record.since = since = record.since or _opted_in(delivery)
     wanted: dict[str, tuple[str, Callable[[], str], str | None]] = {}
-    for task in all_tasks(loop):
+    for task in (task for task in all_tasks(loop) if not task.issue):
         ending = {"open": None, "held": None, "done": "completed"}.get(task.status, "not_planned")
         if (
             not ending
@@ -49,7 +42,7 @@ def update_issues(delivery: Delivery) -> None:
     for key, (title, body, ending) in wanted.items():
         posted = record.issues.get(key)
         if key not in fresh[_MOST_NEW:] and not (posted and posted.closed and ending):
-            _update(github, key, title, body(), ending)
+            _update(delivery, key, title, body(), ending)
     record.issues = {key: posted for key, posted in record.issues.items() if key in wanted}
 
 
@@ -66,17 +59,17 @@ def _settled_after(delivery: Delivery, task: Task, moment: float) -> bool:
     return started is not None and started.timestamp() >= moment
 
 
-def _update(github: GitHub, key: str, title: str, body: str, ending: str | None) -> None:
-    delivery, issues = github.delivery, github.record.issues
+def _update(delivery: Delivery, key: str, title: str, body: str, ending: str | None) -> None:
+    forge, issues = delivery.forge, delivery.forge.record.issues
     if posted := issues.get(key):
-        posted.number = posted.number or github.find_issue(posted)
+        posted.number = posted.number or forge.find_issue(posted.mark, posted.asked)
     else:
         posted = issues[key] = new_posting()
     content = content_of(posted, title, body)
     if not posted.number:
-        delivery.save()
+        delivery.save(everywhere=True)
         delivery.say(f"Opening an issue for {key}")
-        posted.number = int(github.call("POST", "issues", content)["number"])
+        posted.number = forge.open_issue(content)
         posted.content = content_hash(content)
         delivery.save()
     if ending:
@@ -84,7 +77,7 @@ def _update(github: GitHub, key: str, title: str, body: str, ending: str | None)
     elif posted.closed:
         content |= {"state": "open"}
     try:
-        github.edit("issues", posted, content)
+        edit(delivery, "issues", posted, content)
     except Missing:
         # Somebody deleted it, and would not want it back.
         posted.content = content_hash(content)

@@ -18,7 +18,9 @@ _SECONDS = 120
 
 def pushed_commit(delivery: Delivery) -> str | None:
     commit, _, place = (delivery.outbox.pushed or "").partition(" ")
-    return commit if place == " ".join(delivery.destination.urls) and commit else None
+    # The clones of a shared loop may each spell the address in their own way.
+    is_there = delivery.definition.shared or place == " ".join(delivery.destination.urls)
+    return commit if is_there and commit else None
 
 
 def push_branch(delivery: Delivery) -> None:
@@ -34,22 +36,26 @@ def push_branch(delivery: Delivery) -> None:
         return
     delivery.scope.check()
     delivery.say(f"Pushing {loop.branch} to {remote}")
-    _refuse_unpushed(delivery, tip)
-    _prepare(delivery, tip)
+    refuse_unpushed(delivery, tip)
+    prepare_push(delivery, tip, pushed_commit(delivery))
     result = push_or_replace(delivery.repo, loop, delivery.definition, tip)
-    if "[rejected]" in result.out:
-        raise AutomatonError(
-            f"{loop.branch} on {remote} has commits that the loop did not make.",
-            f"Automaton never overwrites those. Merge them into {loop.branch}, or delete it there.",
-        )
     if not result.ok:
-        words = "it timed out" if result.timed_out else tail(result.err, 400)
-        raise AutomatonError(
-            f"git could not push to {remote}: {words}",
-            f"If you are online, try `git push {remote} {loop.branch}`.",
-        )
+        raise explained(result, remote, loop.branch)
     delivery.outbox.pushed = " ".join([tip, *delivery.destination.urls])
     delivery.save()
+
+
+def explained(result: Result, remote: str, branch: str) -> AutomatonError:
+    if "[rejected]" in result.out:
+        return AutomatonError(
+            f"{branch} on {remote} has commits that the loop did not make.",
+            f"Automaton never overwrites those. Merge them into {branch}, or delete it there.",
+        )
+    words = "it timed out" if result.timed_out else tail(result.err, 400)
+    return AutomatonError(
+        f"git could not push to {remote}: {words}",
+        f"If you are online, try `git push {remote} {branch}`.",
+    )
 
 
 def has_news(delivery: Delivery, tip: str) -> bool:
@@ -86,10 +92,11 @@ def push_or_replace(
     return project.push(remote, tip, loop.branch, f"--force-with-lease={ref}:{theirs}", *options)
 
 
-def _refuse_unpushed(delivery: Delivery, tip: str) -> None:
+def refuse_unpushed(delivery: Delivery, tip: str) -> None:
     """The remote is asked only if its tracking branches do not show that it has them all."""
     project, remote = delivery.repo.project, delivery.definition.land.remote
-    known = list(filter(None, [pushed_commit(delivery)]))
+    fetched = delivery.branch.base_tip() if delivery.definition.shared else None
+    known = list(filter(None, [pushed_commit(delivery), fetched]))
     if _of_others(delivery, tip, known):
         listed = project.git(
             "ls-remote", "--heads", "--tags", remote, check=False, timeout=_SECONDS
@@ -130,14 +137,14 @@ def _is_own(repo: PrivateRepo, loop: Loop, entry: Entry) -> bool:
     return is_same_change(reverted, repo.patch(entry.parent, entry.commit))
 
 
-def _prepare(delivery: Delivery, tip: str) -> None:
+def prepare_push(delivery: Delivery, tip: str, pushed: str | None) -> None:
     """What git's `pre-push` hook would do: the project's own checks, and LFS's upload."""
     loop, project, remote = delivery.loop, delivery.repo.project, delivery.definition.land.remote
     context = open_context(loop, delivery.definition, delivery.scope, delivery.say)
     try:
-        run_pre_push(context, tip, pushed_commit(delivery), delivery.destination.urls[0])
+        run_pre_push(context, tip, pushed, delivery.destination.urls[0])
     except CommandFailed as failure:
         remedy = "Mend the hook. It runs in the sandbox: if it downloads, set sandbox.network=true."
         raise AutomatonError(str(failure), remedy) from None
     if any((project.git_dir / project.config.get("lfs.storage", "lfs")).glob("objects/*")):
-        project.git("lfs", "push", remote, loop.branch)
+        project.git("lfs", "push", remote, project.ref(loop.branch))

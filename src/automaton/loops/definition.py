@@ -216,14 +216,24 @@ class Land(Section, frozen=True):
     """`merge` also advances the base branch; `review` holds each change for `--apply`."""
     push: bool = False
     """Push the loop's branch."""
-    pull_request: bool = False
-    """Keep one pull request up to date."""
+    pull_request: bool | Literal["each"] = False
+    """`true` keeps one pull request up to date; `each` opens one for each change."""
+    open_requests: Positive = 3
+    """With `each`, the most pull requests that are open at once."""
+    labels: list[str] = []
+    """The labels of a new pull request."""
+    reviewers: list[str] = []
+    """Who is asked to review a new pull request: logins, or teams as `ORG/TEAM`."""
+    draft: bool = False
+    """Whether a new pull request is a draft."""
+    label: str | None = None
+    """Issues with this label, put there by someone with write access, become tasks."""
     issues: bool = False
     """Open an issue for each task and each run."""
     remote: Annotated[str, Meta(pattern=r"^\w[\w./-]*$")] = "origin"
     """The git remote to push to. Approving the loop confirms its address."""
     repository: Annotated[str, Meta(pattern=r"^([\w.:-]+/)?\w[\w.-]*/[\w.-]+$")] | None = None
-    """The repository on GitHub, as `[HOST/]OWNER/NAME`. The default is that of the remote."""
+    """The repository on the forge, as `[HOST/]OWNER/NAME`. The default is that of the remote."""
 
 
 class Watch(Section, frozen=True):
@@ -346,6 +356,8 @@ class Definition(Section, frozen=True, kw_only=True):
     """Prose for the agent."""
     base: str | None = None
     """The branch to follow. The default is the one checked out at creation."""
+    shared: bool = False
+    """Whether the loop lives in `land.remote`, so that any clone can carry on with it."""
     directory: str = ""
     """The part of a monorepo that the loop is for. Commands run there, and only it may change."""
     agent: AgentSettings = field(default_factory=AgentSettings)
@@ -422,6 +434,13 @@ class Definition(Section, frozen=True, kw_only=True):
         """The commands that decide on a candidate and that the agent may know."""
         measured = [metric.command for metric in (self.metric, *self.guards) if metric.command]
         return [*(gate.command for gate in self.all_gates), *self.same_output, *measured]
+
+    @property
+    def has_challenger(self) -> bool:
+        """A `command` may know no role but its work, so it is asked only if the user says so."""
+        wanted = self.same_behaviour.challenge
+        is_on = self.agent.name != "command" if wanted is None else wanted
+        return self.same_behaviour.enabled and is_on and not self.agent.is_free
 
     @property
     def min_gap(self) -> float:

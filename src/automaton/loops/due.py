@@ -29,7 +29,8 @@ def due_at(
     """The first moment, from `now` on, at which this trigger may start an iteration."""
     interval = definition.schedule.interval_seconds
     # Schedulers fire a little late or early. Without slack an hourly loop skips every other hour.
-    slack = min(30, interval / 4) if trigger == "scheduled" else 0
+    # Those of CI services, on which shared loops run, are often late by many minutes.
+    slack = min(interval if definition.shared else 30, interval / 4) * (trigger == "scheduled")
     # A time in the future means that the clock was set back, and binds nothing.
     starts = [start for start in timing.recent_starts if start <= now]
     bounds = []

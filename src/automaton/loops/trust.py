@@ -72,7 +72,8 @@ _HOSTED = re.compile(
 
 
 def sends_out(definition: Definition) -> bool:
-    return definition.land.push or definition.land.pull_request or definition.land.issues
+    land = definition.land
+    return bool(definition.shared or land.push or land.pull_request or land.issues or land.label)
 
 
 def destination_of(loop: Loop, definition: Definition) -> Destination | None:

@@ -10,6 +10,7 @@ from automaton.errors import AutomatonError
 from automaton.loops.definition import Definition
 from automaton.store.loop import Loop
 from automaton.store.records import Iteration, Skip
+from automaton.store.shared.project import SharedProject
 from automaton.store.state import JOURNAL, POSITION, Landing
 from automaton.system import files
 from automaton.system.git.filters import confined_filters
@@ -65,7 +66,7 @@ class Branch:
                 f"{self.name} is checked out in {worktree}, and is never moved under you. "
                 "Switch to another branch there.",
             )
-        base, own = (heads.get(f"refs/heads/{name}") for name in (self.base, self.name))
+        base, own = (heads.get(self.repo.project.ref(name)) for name in (self.base, self.name))
         return (base or self._no_base()).id, own.id if own else None
 
     def move(
@@ -94,6 +95,9 @@ class Branch:
 
     def _fast_forward(self, base: str, commit: str) -> str | None:
         repo = self.repo
+        if isinstance(repo.project, SharedProject):
+            repo.send([commit], base)
+            return repo.project.advance_base(base, commit)
         if not (worktree := repo.project.checkout_of(self.base)):
             moved = repo.swap(self.base, base, commit, f"take {self.name}")
             return None if moved else f"{self.base} has moved on."

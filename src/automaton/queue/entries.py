@@ -106,7 +106,7 @@ def never_on_base(
     """Leaves out each commit of a person's that the base branch's reflog leads to."""
     if not (others := [entry.commit for entry in found if not entry.marks]):
         return found
-    walk = ("--walk-reflogs", f"--max-count={_MOST_REMEMBERED}", f"refs/heads/{base_name}", "--")
+    walk = ("--walk-reflogs", f"--max-count={_MOST_REMEMBERED}", repo.project.ref(base_name), "--")
     earlier = repo.project.git("rev-list", *walk, check=False).out.split()
     span = [*others, *(f"^{commit}" for commit in earlier)]
     never = {entry.commit for entry in commits(repo.project, loop, span)}

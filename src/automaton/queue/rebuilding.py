@@ -19,6 +19,7 @@ from automaton.store import log
 from automaton.store.database import Document
 from automaton.store.healing import WATCH
 from automaton.store.log import logged
+from automaton.store.outbox import OUTBOX
 from automaton.store.records import Failure, Iteration, Skip, Verdict
 from automaton.store.redoing import ask_to_redo
 from automaton.store.refusals import forgive, refuse
@@ -58,6 +59,8 @@ def follow_base(
         return tip
     require_own_branch(loop, repo.project)
     entries = read_queue(repo, loop, branch.base, tip, base, was.followed) if tip else []
+    merged = _merged(branch, base)
+    entries = [entry for entry in entries if entry.iteration not in merged]
     left_out = {e.commit: refused[e.iteration or 0] for e in entries if e.iteration in refused}
     line = line_up(repo, loop, base, entries, {**unfit, **left_out})
     _require_consent(branch, line)
@@ -82,6 +85,16 @@ def follow_base(
             raise Skip("locked", f"Somebody else is moving {branch.name}.")
     _complete(branch, rebuild)
     return line.tip
+
+
+def _merged(branch: Branch, base: str) -> set[int]:
+    """The iterations that a forge has merged into `base`, in whatever form a person gave them."""
+    return {
+        int(name)
+        for request in branch.loop.store.read(OUTBOX).github.requests.values()
+        if request.merged_as and branch.repo.contains(base, request.merged_as)
+        for name in filter(str.isdecimal, request.members)
+    }
 
 
 def _require_consent(branch: Branch, line: Line) -> None:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from automaton.errors import AutomatonError
 from automaton.store.loop import Loop
+from automaton.store.shared.sharing import local_refs
 from automaton.system.files import git_dir_of
 from automaton.system.git.project import Project
 from automaton.system.scope import Scope
@@ -17,7 +18,7 @@ _REFTABLE = "reftable/tables.list.lock"
 def clear_own_locks(loop: Loop, scope: Scope) -> None:
     """Remove those on refs that only this loop writes, unless some git could still hold them."""
     git_dir = git_dir_of(loop.project)
-    folders = (loop.candidate_refs, f"refs/tags/{loop.branch}/")
+    folders = (loop.candidate_refs, local_refs(loop), f"refs/tags/{loop.branch}/")
     ours = [lock for folder in folders for lock in (git_dir / folder).rglob("*.lock")]
     stale = _staying(scope, [git_dir / f"refs/heads/{loop.branch}.lock", *ours])
     if stale and not _git_runs_in([git_dir, *Project(loop.project, git_dir).worktrees()]):

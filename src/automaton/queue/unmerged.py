@@ -11,6 +11,7 @@ from automaton.errors import AutomatonError
 from automaton.loops.definition import Definition
 from automaton.store.database import Cache
 from automaton.store.loop import Loop
+from automaton.store.shared.sharing import SHARING
 from automaton.store.state import POSITION
 from automaton.system.files import git_dir_of
 
@@ -53,8 +54,9 @@ def _stamp(loop: Loop, base: str) -> str:
     """Changes whenever either branch may have moved, however git stores its refs."""
     folder = git_dir_of(loop.project)
     facts = [base]
-    for branch in (base, loop.branch):
-        ref = folder / "refs" / "heads" / branch
+    names = {branch: f"refs/heads/{branch}" for branch in (base, loop.branch)}
+    for name in (names | loop.store.read(SHARING).branches(loop)).values():
+        ref = folder / name
         facts.append(ref.read_bytes().hex() if ref.is_file() else "")
     for table in (folder / "packed-refs", folder / "reftable" / "tables.list"):
         if table.is_file():

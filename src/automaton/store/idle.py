@@ -28,6 +28,7 @@ def is_idle(arguments: list[str]) -> bool:
         # A file or a tick from the future means that the clock was set back.
         latest = max(written, view["last_scheduled"] or 0)
         waiting = edited <= written and latest <= time.time() < view["due_at"]
-        return bool(waiting or view["status"] in ("paused", "halted"))
+        # Another clone may have resumed a shared loop.
+        return bool(waiting or (view["status"] in ("paused", "halted") and not view.get("shared")))
     except (OSError, ValueError, LookupError, TypeError):
         return False

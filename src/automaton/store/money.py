@@ -3,7 +3,7 @@
 The ledger is in the machine's store, since its caps cover all loops and outlive a deleted one.
 """
 
-from datetime import date
+from datetime import UTC, date, datetime
 
 from msgspec import Struct, structs
 
@@ -11,6 +11,7 @@ from automaton import paths
 from automaton.store.database import Document, Store, machine_store
 from automaton.store.loop import Loop
 from automaton.store.records import Cost
+from automaton.store.shared.sharing import is_shared
 
 _KEPT_DAYS = 400
 
@@ -24,6 +25,8 @@ class Spent(Struct, frozen=True):
     unknown_calls: int = 0
     unpriced_tokens: int = 0
     """The part of `tokens` that `usd` does not cover."""
+    lost_usd: float = 0
+    """What was reserved for calls that were killed before they told their cost."""
 
     @classmethod
     def of(cls, cost: Cost) -> "Spent":
@@ -34,18 +37,58 @@ class Spent(Struct, frozen=True):
         pairs = zip(structs.astuple(self), structs.astuple(other), strict=True)
         return Spent(*(round(mine + sign * theirs, 9) for mine, theirs in pairs))
 
+    def at_least(self, other: "Spent") -> "Spent":
+        return Spent(*map(max, structs.astuple(self), structs.astuple(other)))
+
     @property
     def presumed_usd(self) -> float:
         """What the unpriced tokens, such as a killed call's, come to at the day's own rate."""
         priced = self.tokens - self.unpriced_tokens
-        return self.usd * self.unpriced_tokens / priced if priced > 0 else 0
+        return self.lost_usd + (self.usd * self.unpriced_tokens / priced if priced > 0 else 0)
+
+
+class Reservation(Struct, frozen=True):
+    """What a call that is under way is still expected to cost."""
+
+    loop: str
+    process: tuple[int, float]
+    usd: float
+    tokens: int
+    is_guess: bool
+    """Whether the loop has had no call to go by."""
+    is_untold: bool = True
+    """Whether the call has reported no usage yet."""
 
 
 class Day(Struct):
     loops: dict[str, Spent] = {}
+    reserved: dict[str, Reservation] = {}
 
     def of(self, loop: Loop) -> Spent:
         return self.loops.get(loop.key, Spent())
+
+
+class Spending(Struct):
+    """What a loop's own record knows of its money."""
+
+    recent: list[Spent] = []
+    """Its latest calls, by which the next one is reserved."""
+    days: dict[str, Spent] = {}
+    """For a shared loop: what all its runners have spent, by the day in UTC."""
+    promised: dict[str, Spent] = {}
+    """What those sums become if the runner at work is never heard of again."""
+
+    def honour_promises(self) -> None:
+        for day, promised in self.promised.items():
+            self.days[day] = self.days.get(day, Spent()).at_least(promised)
+        self.promised = {}
+
+
+SPENDING = Document("record/spending", Spending)
+
+
+def shared_day(moment: float) -> str:
+    return f"{datetime.fromtimestamp(moment, UTC):%Y-%m-%d}"
 
 
 def day_of(moment: float | str) -> Document[Day]:
@@ -65,6 +108,8 @@ def ledger() -> Store:
 
 
 def spent_today(loop: Loop, now: float) -> Spent:
+    if is_shared(loop):
+        return loop.store.read(SPENDING).days.get(shared_day(now), Spent())
     return ledger().read(day_of(now)).of(loop)
 
 

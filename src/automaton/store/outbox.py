@@ -44,6 +44,22 @@ class Posted(Struct):
     closed: bool = False
 
 
+class Request(Struct):
+    """The pull request for one change, under `land.pull_request: each`."""
+
+    posted: Posted
+    members: list[str] = []
+    """The changes that it shows: the first, and those that amend it."""
+    tips: list[str] = []
+    """The latest commits that were pushed for it. Any other head is a person's."""
+    heard: list[str] = []
+    is_dressed: bool = False
+    """Whether it has been given its labels and reviewers."""
+    is_left_alone: bool = False
+    merged_as: str | None = None
+    """Once it is merged, the commit that the base has to have."""
+
+
 class Published(Struct):
     repository: str | None = None
     pull: Posted | None = None
@@ -55,6 +71,14 @@ class Published(Struct):
     """The comments and checks of the pull request that have been dealt with."""
     since: float | None = None
     """Runs that ended before this get no issue."""
+    requests: dict[str, Request] = {}
+    """By the name of the first change: its iteration's number, or `revert-` and that."""
+    not_alone: dict[str, tuple[str, str]] = {}
+    """For a change that needs another: on what that was found, and in what words."""
+    labelled: dict[int, int] = {}
+    """The task that each labelled issue has become."""
+    quiet_until: float = 0
+    """The forge has asked for no request before this."""
 
 
 class Outbox(Struct):
@@ -64,6 +88,11 @@ class Outbox(Struct):
     github: Published = field(default_factory=Published)
     troubles: dict[str, str] = {}
     """What went wrong at the last try of each kind of delivery, with the remedy."""
+
+    def commits(self) -> list[str | None]:
+        requests = self.github.requests.values()
+        named = [commit for each in requests for commit in (*each.tips, each.merged_as)]
+        return [(self.pushed or "").partition(" ")[0], self.github.pull_tip, *named]
 
 
 OUTBOX = Document("record/outbox", Outbox)

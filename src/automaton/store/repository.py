@@ -9,6 +9,7 @@ from pathlib import Path
 from automaton.errors import AutomatonError
 from automaton.store.local import UPGRADED
 from automaton.store.loop import Loop
+from automaton.store.shared.sharing import is_shared
 from automaton.system import files
 from automaton.system.files import git_dir_of
 from automaton.system.git.private import PrivateRepo
@@ -23,7 +24,12 @@ def open_repository(loop: Loop) -> PrivateRepo:
             f"Restore it, or remove the loop with {loop.command('delete-loop')}.",
         )
     kind = _Rehearsing if loop.scratch else PrivateRepo
-    repo = kind(Project(loop.project, git_dir_of(loop.project)), loop.repository)
+    project = Project(loop.project, git_dir_of(loop.project))
+    if is_shared(loop):
+        from automaton.store.shared.project import SharedProject
+
+        project = SharedProject(loop)
+    repo = kind(project, loop.repository)
     upgraded = loop.store.read(UPGRADED)
     if upgraded.earlier_repository:
         with suppress(FileNotFoundError):

@@ -31,6 +31,10 @@ class Task(Struct, kw_only=True):
     key: str | None = None
     """Two tasks with one key are the same task."""
     iterations: list[int] = []
+    issue: int | None = None
+    """The number of the issue that it was made from."""
+    amends: str | None = None
+    """The name of the pull request to which its change belongs."""
 
 
 class Queue(Struct):
@@ -55,11 +59,19 @@ def all_tasks(loop: Loop) -> list[Task]:
 
 def next_task(loop: Loop) -> Task | None:
     waiting = (task for task in all_tasks(loop) if task.status == "open")
-    return min(waiting, key=lambda task: _URGENCY.index(task.source), default=None)
+    return min(
+        waiting, key=lambda task: (not task.amends, _URGENCY.index(task.source)), default=None
+    )
 
 
 def add_task(
-    loop: Loop, text: str, source: Source, check: str | None = None, key: str | None = None
+    loop: Loop,
+    text: str,
+    source: Source,
+    check: str | None = None,
+    key: str | None = None,
+    issue: int | None = None,
+    amends: str | None = None,
 ) -> Task:
     """Queue a task. If one with this key is not done yet, that one is returned instead."""
     text = redact(plain(text)).strip()
@@ -82,7 +94,17 @@ def add_task(
         number = queue.last_id = max([queue.last_id, *(task.id for task in queue.tasks)]) + 1
         closed = [task.id for task in queue.tasks if task.status not in ("open", "held")]
         queue.tasks = [task for task in queue.tasks if task.id not in closed[:-_KEPT_CLOSED]]
-        queue.tasks.append(Task(id=number, text=text, source=source, check=check, key=key))
+        queue.tasks.append(
+            Task(
+                id=number,
+                text=text,
+                source=source,
+                check=check,
+                key=key,
+                issue=issue,
+                amends=amends,
+            )
+        )
         if check:
             with loop.store.editing(OWN_CHECKS) as own:
                 live = {task.id for task in queue.tasks}

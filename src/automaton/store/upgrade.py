@@ -42,7 +42,7 @@ from automaton.store.runs import RUNS
 from automaton.store.snapshots import SNAPSHOTS
 from automaton.store.state import IN_VIEW, STATE, State
 from automaton.store.tasks import OWN_CHECKS, TASKS
-from automaton.store.views import write_views, written_files
+from automaton.store.views import SIGNPOST, write_views, written_files
 from automaton.system import files
 from automaton.system.text import counted, plain
 
@@ -81,7 +81,6 @@ _LITTER = ("run.log", "triggered.log", ".outbound-due", *(f"{name}.lock" for nam
 # Format 1 writes these without its lock on the state, as when a service reports a failure. A
 # later format in their place makes it refuse.
 _SIGNPOSTS = ("tasks.json", "notes.json", "failures.json", "turned-away.json")
-_SIGNPOST = b'{"version": 2}\n'
 
 
 def upgrade(loop: Loop) -> Store | None:
@@ -158,7 +157,7 @@ def _fill(loop: Loop, store: Store) -> dict[str, object]:
     with store.transaction():
         for name, document in _old_files(loop):
             try:
-                if name.exists() and name.read_bytes() != _SIGNPOST:
+                if name.exists() and name.read_bytes() != SIGNPOST:
                     put(document, _read(name, document))
             except Damaged as error:
                 _leave_unread(store, document, name)
@@ -288,14 +287,14 @@ def _retire(loop: Loop, store: Store) -> None:
     moves |= {loop.folder / name: kept / name for name in (*_IN_PROJECT, *_JOURNALS, *_LITTER)}
     moves |= {loop.private / name: kept / name for name in _IN_PRIVATE if name not in _SPENT}
     for old, new in moves.items():
-        if old.exists() and old not in unread and (old.is_dir() or old.read_bytes() != _SIGNPOST):
+        if old.exists() and old not in unread and (old.is_dir() or old.read_bytes() != SIGNPOST):
             new.parent.mkdir(parents=True, exist_ok=True)
             _move(old, new)
     for old in {*map(loop.private.joinpath, _SPENT), *loop.private.glob("unit-on-*")} - unread:
         files.remove(old)
     for place in map(loop.folder.joinpath, _SIGNPOSTS if was_format_1 else ()):
         if loop.folder.exists() and not place.exists():
-            files.write_atomic(place, _SIGNPOST)
+            files.write_atomic(place, SIGNPOST)
 
 
 def _move(old: Path, new: Path) -> None:

@@ -14,9 +14,12 @@ from automaton.errors import AutomatonError
 from automaton.store.database import Store
 from automaton.store.log import end_of_log
 from automaton.store.loop import Loop
+from automaton.store.shared.sharing import SHARING
 from automaton.store.state import IN_VIEW
 from automaton.system import files
 from automaton.system.text import plain
+
+SIGNPOST = b'{"version": 2}\n'
 
 
 def write_views(loop: Loop) -> None:
@@ -32,6 +35,7 @@ def write_views(loop: Loop) -> None:
         view = {"version": 1}
         for part in IN_VIEW:
             view |= msgspec.to_builtins(store.read(part))
+        view |= {"shared": True} if store.read(SHARING).remote else {}
         content = msgspec.json.encode(view | {"store": plain(str(loop.store_file))})
         _replace(loop.state_view, msgspec.json.format(content) + b"\n")
 
@@ -67,6 +71,21 @@ def hide(loop: Loop) -> None:
     """An ignore file that ignores itself keeps `git status` clean with no edit of the user's."""
     if not loop.ignore_file.exists():
         files.write_atomic(loop.ignore_file, b"*\n", mode=0o644)
+
+
+def show_to_git(loop: Loop) -> list[Path]:
+    """Take what people wrote, and nothing else, out of the ignore file. Returns all to commit."""
+    hide(loop)
+    written = [loop.folder / os.fsdecode(name) for name, _, _ in written_files(loop.folder)]
+    # An upgraded loop has files that only make the first release refuse it.
+    written = [path for path in written if path.read_bytes() != SIGNPOST]
+    lines = loop.ignore_file.read_text("utf-8").splitlines()
+    for path in (loop.ignore_file, *written):
+        inside = path.relative_to(loop.ignore_file.parent)
+        lines += [f"!/{place.as_posix()}" for place in (*inside.parents[-2::-1], inside)]
+    content = "".join(f"{line}\n" for line in dict.fromkeys(lines))
+    files.write_atomic(loop.ignore_file, content.encode(), mode=0o644)
+    return [loop.ignore_file, *written]
 
 
 def written_files(

@@ -8,7 +8,7 @@ from pathlib import Path
 from automaton.agents.calls.account import Account
 from automaton.agents.calls.variables import agent_variables
 from automaton.agents.protocol import Call, Reply, Way
-from automaton.loops.budget import Booking
+from automaton.loops.booking import Booking
 from automaton.loops.definition import Definition
 from automaton.store.loop import Loop
 from automaton.store.records import Cost, Ended, Failure

@@ -16,6 +16,7 @@ VERBS = {
     "completion": "completion",
     "status": "status",
     "judge": "judge",
+    "sharing": "share-loop",
     "tick": "tick",
     "run": "run",
 }

@@ -13,7 +13,7 @@ _GROUPS = {
     "Run it": "tick run pause-loop resume-loop stop-loop",
     "See what happened": "status log show report dashboard scores remeasure",
     "Take or refuse its work": "apply drop rollback",
-    "Judge anybody's change": "judge",
+    "For a team": "judge share-loop",
     "Steer it": "add-task tasks drop-task add-idea add-note notes drop-note",
     "Tune a model": "snapshot-data restore-data",
     "Heal a service": "supervise report-failure report-success failures heal",

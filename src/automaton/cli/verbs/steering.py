@@ -27,6 +27,8 @@ def add_task_verb(loop: Loop, text: str, check: str | None, as_json: bool) -> No
     With - as TEXT, it is read from stdin.
     """
     warn_if_unheard(loop)
+    if check and load_definition(loop).shared:
+        warn("Warning: a check runs only in the clone that gave it. Other runners drop the task.")
     task = add_task(loop, text_of(text), "user", check)
     wake(loop)
     proof = "its check and the gates pass" if check else "the gates pass"

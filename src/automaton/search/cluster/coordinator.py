@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from automaton.checks.check import Brief
 from automaton.iteration.candidate import Proposal, may_be_repaired, settle, show_unrepaired
-from automaton.loops.budget import Booking
+from automaton.loops.booking import Booking
 from automaton.queue import journal
 from automaton.search.arena import ThisMachine, for_candidate, side_by_side
 from automaton.search.cluster.connection import Connection
@@ -115,15 +115,14 @@ class Cluster:
         loop, definition = self.context.loop, self.context.definition
         for _ in range(_PAID_TRIES):
             try:
-                booking = Booking(loop, definition, time.time())
-                left = booking.usd_left()
-                share = None if left is None else left / definition.candidates
-                done = self._deliver(replace(job, usd=share, ticket=uuid.uuid4().hex))
+                with Booking(loop, definition, time.time(), self.context.scope) as booking:
+                    left = booking.usd_left()
+                    share = None if left is None else left / definition.candidates
+                    if done := self._deliver(replace(job, usd=share, ticket=uuid.uuid4().hex)):
+                        self._book(booking, done)
+                        return done
             except Ended as ended:
                 return Done(verdict=ended.verdict)
-            if done:
-                self._book(booking, done)
-                return done
             for_candidate(self.context, job.entry.number).log.say("Its worker was lost")
         detail = f"{_PAID_TRIES} workers died while the agent worked.\nSee the workers' logs."
         return Done(verdict=Verdict("failed", "setup", detail))

@@ -93,7 +93,7 @@ class PrivateRepo(Repo):
 
     def heads(self, *branches: str) -> dict[str, Head]:
         """The project's refs for these branches, whose history and tags are then here too."""
-        names = [f"refs/heads/{branch}" for branch in branches]
+        names = [self.project.ref(branch) for branch in branches]
         found = self.project.refs(*names, "refs/tags")
         heads = {name: found.pop(name) for name in names if name in found}
         self.take({name: head.id for name, head in heads.items()})
@@ -108,7 +108,7 @@ class PrivateRepo(Repo):
         return heads
 
     def tip(self, branch: str) -> str | None:
-        head = self.heads(branch).get(f"refs/heads/{branch}")
+        head = self.heads(branch).get(self.project.ref(branch))
         return head.id if head else None
 
     def take(self, refs: Mapping[str, str]) -> None:
@@ -208,7 +208,7 @@ class PrivateRepo(Repo):
         also: Mapping[str, str] | None = None,
     ) -> bool:
         """Move `branch` to `new` only if it is still at `old` (None: if it does not exist)."""
-        ref = f"refs/heads/{branch}"
+        ref = self.project.ref(branch)
         result = self._update({**(also or {}), ref: new}, old, why, ref)
         if result.ok:
             self._note({ref: new})

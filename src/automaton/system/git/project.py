@@ -119,8 +119,11 @@ class Project(Repo):
             for name, target, peeled, worktree in (row.split("\0") for row in rows)
         }
 
+    def ref(self, branch: str) -> str:
+        return f"refs/heads/{branch}"
+
     def tip(self, branch: str) -> str | None:
-        return self.resolve(f"refs/heads/{branch}")
+        return self.resolve(self.ref(branch))
 
     @property
     def is_shallow(self) -> bool:
@@ -141,13 +144,14 @@ class Project(Repo):
 
     def checkout_of(self, branch: str, refs: Mapping[str, Head] | None = None) -> Path | None:
         """The worktree in which `branch` is checked out, or is being rebased or bisected."""
-        ref = f"refs/heads/{branch}"
+        ref = self.ref(branch)
         if (head := (refs or self.refs(ref)).get(ref)) and head.worktree:
             return head.worktree
         names = ("rebase-merge/head-name", "rebase-apply/head-name", "BISECT_START")
         for worktree, folder in self.worktrees().items():
             notes = filter(Path.is_file, map(folder.joinpath, names))
-            if any(os.fsdecode(note.read_bytes()).strip() in (ref, branch) for note in notes):
+            spellings = (ref, ref.removeprefix("refs/heads/"))
+            if any(os.fsdecode(note.read_bytes()).strip() in spellings for note in notes):
                 return worktree
         return None
 
@@ -175,8 +179,11 @@ class Project(Repo):
 
     def push(self, remote: str, commit: str, branch: str, *options: str) -> Result:
         """Only that branch. The caller runs `pre-push`, in the sandbox."""
+        return self.push_refs(remote, [f"{commit}:refs/heads/{branch}"], *options)
+
+    def push_refs(self, remote: str, refspecs: Iterable[str], *options: str) -> Result:
         only = ("--no-follow-tags", "--recurse-submodules=no", "--porcelain")
-        arguments = ("push", *only, *options, remote, f"{commit}:refs/heads/{branch}")
+        arguments = ("push", *only, *options, remote, *refspecs)
         result = self.git(*arguments, check=False, timeout=_PUSH_SECONDS)
         self.flush_refs()
         return result
