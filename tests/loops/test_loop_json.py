@@ -78,3 +78,24 @@ def test_the_users_default_agent_fills_the_gap():
     config_file().write_text('[agent]\nnmae = "codex"\n')
     with pytest.raises(AutomatonError, match=r"Did you mean agent\.name"):
         load_config()
+
+
+def test_a_value_that_can_mean_only_one_thing_is_read_as_meant():
+    def read(direction, interval, usd, pull_request, seconds):
+        raw = {
+            "name": "demo",
+            "goal": "7200",
+            "metric": {"direction": direction},
+            "schedule": {"interval_seconds": interval},
+            "limits": {"usd_per_day": usd},
+            "land": {"pull_request": pull_request},
+            "gates": [{"command": "true", "timeout_seconds": seconds}],
+        }
+        return parse_definition(raw, "demo", "It")
+
+    assert read("Higher", 7200.0, "2.5", " True", "60") == read("higher", 7200, 2.5, True, 60)
+    for unclear in ("1.000", "2,5", "nan"):
+        with pytest.raises(AutomatonError, match="usd_per_day"):
+            read("lower", 60, unclear, True, 60)
+    with pytest.raises(AutomatonError, match="interval_seconds"):
+        read("lower", 60.5, 1, True, 60)

@@ -1,6 +1,7 @@
 """Fitting what a user typed to a typed record, with an error that names the key."""
 
 import re
+from contextlib import suppress
 from typing import Any, TypeVar
 
 import msgspec
@@ -13,8 +14,12 @@ _UNKNOWN = re.compile(r"Object contains unknown field `(.*)`", re.DOTALL)
 
 
 def convert(raw: object, kind: type[T], source: str, remedy: str) -> T:
-    try:
+    with suppress(msgspec.ValidationError):
         return msgspec.convert(raw, kind)
+    from msgspec import inspect
+
+    try:
+        return msgspec.convert(_as_meant(raw, inspect.type_info(kind)), kind)
     except msgspec.ValidationError as error:
         parts = _PROBLEM.fullmatch(str(error))
         assert parts
@@ -28,6 +33,30 @@ def convert(raw: object, kind: type[T], source: str, remedy: str) -> T:
     elif "matching regex" in problem:
         problem = "it is empty or not in the expected form"
     raise AutomatonError(f"{source}: {key or 'the top level'} is not valid: {problem}.", remedy)
+
+
+def _as_meant(value: Any, form: Any) -> Any:
+    """Rewrites each part that can mean only one thing, such as "Lower", 60.0 or "2.5"."""
+    forms = _alternatives(form)
+    for each in forms:
+        if isinstance(value, dict) and (fields := getattr(each, "fields", None)):
+            known = {field.encode_name: field.type for field in fields}
+            return {k: _as_meant(v, known[k]) if k in known else v for k, v in value.items()}
+        if isinstance(value, dict) and hasattr(each, "value_type"):
+            return {key: _as_meant(inner, each.value_type) for key, inner in value.items()}
+        if isinstance(value, list) and hasattr(each, "item_type"):
+            return [_as_meant(item, each.item_type) for item in value]
+    kinds = {type(each).__name__ for each in forms}
+    choices = {str(c).casefold(): c for each in forms for c in getattr(each, "values", ())}
+    if isinstance(value, str) and "StrType" not in kinds:
+        word = value.strip().casefold()
+        choices |= {"true": True, "false": False} if "BoolType" in kinds else {}
+        # "1.000" is a thousand in half of the world.
+        is_number = re.fullmatch(r"-?(?![1-9]\d{0,2}\.\d{3}$)\d{1,15}(\.\d+)?", word, re.ASCII)
+        value = float(word) if is_number and kinds & {"IntType", "FloatType"} else value
+        value = choices.get(word, value)
+    is_whole = isinstance(value, float) and value.is_integer()
+    return int(value) if is_whole and "FloatType" not in kinds and "StrType" not in kinds else value
 
 
 def lookalike_in(line: str) -> str:

@@ -31,6 +31,9 @@ def digest(loop: Loop, definition: Definition) -> str:
     if definition.limits.consecutive_failures == 3:
         # The first release left this out as its default, and its approvals have to hold.
         del chosen["limits"]["consecutive_failures"]
+    for key, released in (("hosts", ["*"]), ("readable", ["~"])):
+        if chosen["agent"][key] == released:
+            del chosen["agent"][key]
     settings = {key: value for key, value in chosen.items() if value and key not in _HARMLESS}
     total = hashlib.sha256(msgspec.json.encode(settings, order="sorted"))
     places = [loop.prompt_file, *(loop.folder / name for name in definition.holdout.files)]

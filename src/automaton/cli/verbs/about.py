@@ -20,6 +20,15 @@ _GROUPS = {
     "Upkeep": "doctor tour notify completion update uninstall version help",
 }
 
+_USUAL = [
+    ("automaton --create-loop tidy", "Make a loop called tidy in this project."),
+    ("automaton --tick tidy", "Have it try one change now."),
+    ("automaton", "See what happened, and what needs you."),
+    ("automaton --show tidy 1", "Read its first change."),
+    ("automaton --apply tidy", "Merge its work into your branch."),
+    ("automaton --judge", "Judge your own change, with no loop."),
+]
+
 
 def _grouped(names: list[str]) -> dict[str, list[str]]:
     """A verb that is in no group is listed all the same."""
@@ -35,8 +44,8 @@ def help_verb() -> None:
     page.write_usage("automaton", "--VERB [NAME] [OPTIONS]")
     page.write_paragraph()
     page.write_text("Improves a git repository while you are away, and lands only what is proven.")
-    with page.section("To start"):
-        page.write_text("automaton --create-loop tidy --from-template lint")
+    with page.section("Most people need only these"):
+        page.write_dl(_USUAL, col_max=40)
     for title, names in _grouped(verb_names()).items():
         with page.section(title):
             page.write_dl([(f"--{n:<18}", load_verb(n).get_short_help_str(200)) for n in names])

@@ -21,7 +21,8 @@ class SharedProject(Project):
 
     def push_refs(self, remote: str, refspecs: Iterable[str], *options: str) -> Result:
         """The record goes along, so the remote shows no change that it does not account for."""
-        if "--dry-run" in options:
+        # `--apply` moves the base beside the tick, and changes nothing that the record holds.
+        if "--dry-run" in options or not self.loop.is_at_work():
             return super().push_refs(remote, refspecs, *options)
         from automaton.store.shared.syncing import Remote
 
