@@ -11,7 +11,7 @@ from automaton.loops.loop_json import read_raw
 from tests.agents.model_server import PORT, REMOTE, ModelServer, Run, Say
 from tests.agents.support import emit, ends, make_loop, result, stand_in
 from tests.confinement import use_sandbox
-from tests.support import DECREMENT
+from tests.support import DECREMENT, Project
 
 each_sandbox = pytest.mark.parametrize("sandbox", ["bubblewrap", "Landlock"])
 FETCH = """
@@ -148,3 +148,18 @@ def test_a_provider_that_is_not_listed_is_named_and_is_no_lost_login(project, ho
         record = server.tick(project)
     assert (record["outcome"], record["reason"]) == ("failed", "agent"), record
     assert f"agent.hosts={json.dumps([f'{REMOTE}:{PORT}'])}" in record["detail"]
+
+
+@pytest.mark.long
+@each_sandbox
+def test_a_project_in_the_home_keeps_its_environment_and_the_python_behind_it(sandbox, home):
+    # As uv lays it out: the environment leads through a link to the installation.
+    python = home / "pythons/3.11.9/bin/python"
+    plant(home, {python: f"#!/bin/sh\ncat {home}/pythons/3.11/lib/words"})
+    plant(home, {"pythons/3.11.9/lib/words": "works\n", "code/other/.env": "decoy\n"})
+    (home / "pythons/3.11").symlink_to(python.parents[1])
+    project = Project(home / "code/mine", {"value": "10\n", ".gitignore": ".venv/\n"})
+    project.write({".venv/pyvenv.cfg": "", ".venv/bin/activate": ""})
+    (project.path / ".venv/bin/python").symlink_to(home / "pythons/3.11/bin/python")
+    script = f"python; cat {home}/code/other/.env"
+    assert seen_by(project, script, sandbox__mode=use_sandbox(sandbox))[0] == ["works"]

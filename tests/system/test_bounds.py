@@ -1,7 +1,9 @@
 """Memory, disk and deadlines. The limits are small, so that no test strains the machine."""
 
+import json
 import os
 import shutil
+import subprocess
 import sys
 
 import pytest
@@ -11,7 +13,7 @@ from automaton.store.loop import Loop
 from automaton.system import bounds, files
 from automaton.workspaces.preparing import prepare
 from tests.confinement import context_for
-from tests.support import DECREMENT, own_nap, processes_with
+from tests.support import AUTOMATON, DECREMENT, needs_root, own_nap, processes_with
 
 PYTHON = f"{sys.executable} -IS -c"
 HOG = f"{PYTHON} 'import time; x = b\"x\" * 60_000_000; time.sleep(600)'"
@@ -117,3 +119,22 @@ def test_the_temporary_folder_is_short_enough_for_a_socket_and_ends_with_its_com
     result = shell_with(project, sandbox).run(f"{PYTHON} '{manager}' && echo $TMPDIR", timeout=100)
     assert result.ok and len(result.out) < 60, result.err
     assert not os.path.lexists(result.out.strip())
+
+
+@pytest.mark.long
+def test_a_disk_that_an_agent_has_really_filled_is_free_again_after_the_tick(project, home):
+    needs_root()
+    script = """set -e
+        mount -t tmpfs -o size=40m small "$HOME/small"
+        "$@" --create-loop demo --trust --skip-checks --set metric.command='cat value' \\
+            --set 'agent.command=cat /dev/zero > ~/large; echo Full; sleep 600' >&2
+        "$@" --tick demo --json || true
+        df --output=pcent "$HOME/small" | tr -dc 0-9"""
+    (home / "small").mkdir()
+    places = {
+        f"AUTOMATON_{kind.upper()}_DIR": f"{home}/small/{kind}" for kind in ("state", "cache")
+    }
+    argv = ["unshare", "--mount", "sh", "-c", script, "sh", *AUTOMATON]
+    told = subprocess.check_output(argv, cwd=project.path, env=os.environ | places, text=True)
+    record, _, used = told.rpartition("\n")
+    assert json.loads(record)["outcome"] == "failed" and int(used) < 25, told

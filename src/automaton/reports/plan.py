@@ -170,6 +170,8 @@ def _other_commands(definition: Definition) -> list[str | None]:
         *(("guard", guard.command) for guard in definition.guards),
         ("holdout", definition.holdout.command),
         ("profile", definition.profile),
+        (f"soak, for {duration(60 * definition.soak.minutes)}", definition.soak.command),
+        ("exam, on a clone of", definition.evaluation.target),
         (
             "watch, with the network" if definition.watch.network else "watch",
             definition.watch.command,

@@ -70,14 +70,16 @@ class Meter:
                     each.kill()
         return self._excess is not None
 
-    def conclude(self, result: Result) -> Result:
-        """The result as a failure if the command took too much, and the disk freed again."""
+    def close(self) -> None:
+        """Once the command has ended: free the disk again, if it took too much of it."""
         if not self._excess:
             self._weigh_disk(0)
-        if not self._excess:
-            return result
         if self._is_disk:
             self._free_space()
+
+    def conclude(self, result: Result) -> Result:
+        if not self._excess:
+            return result
         stderr = result.stderr + f"\nAutomaton ended the command. {self._excess}\n".encode()
         return replace(result, code=_KILLED, stderr=stderr, excess=self._excess)
 

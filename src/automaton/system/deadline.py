@@ -19,10 +19,6 @@ def watching(check: Callable[[], None]) -> Iterator[None]:
             _checks.pop()
 
 
-def is_watched() -> bool:
-    return bool(_checks)
-
-
 def heed() -> None:
     """Raise if the work has to end."""
     for check in _checks:

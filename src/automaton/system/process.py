@@ -252,14 +252,10 @@ def _cannot_run(program: str, error: OSError) -> AutomatonError:
 def _is_private(env: Mapping[str, str] | None) -> bool:
     """Whether it is git at work in a repository of Automaton's, where a kill loses nothing.
 
-    It gets a moment even so, since a tick that is ending still has to write its record.
+    Only there is git told its place by a variable. It gets a moment even so, since a tick that is
+    ending still has to write its record.
     """
-    if not deadline.is_watched():
-        return False
-    # The installer runs no tick, and has none of the packages that this needs.
-    from automaton import paths
-
-    return bool(env and Path(env.get("GIT_DIR", "")).is_relative_to(paths.state_dir()))
+    return bool(env and ("GIT_DIR" in env or "GIT_OBJECT_DIRECTORY" in env))
 
 
 def _feed(pipe: IO[bytes], content: bytes) -> None:

@@ -6,7 +6,7 @@ import re
 import site
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -92,12 +92,14 @@ class Shell:
         """
         network = not passage and (self.network if network is None else network)
         argv = self.arguments(command, served)
-        variables = {**self.variables(network), **self.extra, **(env or {})}
+        variables = {**self.variables(network or bool(passage)), **self.extra, **(env or {})}
         named = "\n".join([*argv, *variables.values(), *map(str, _OWN_CODE)])
         policy = self._policy(network, named, readable, writable, hidden)
-        with self._own_temporary(variables) as temporary:
+        with self._own_temporary(variables) as temporary, ExitStack() as stack:
             policy = replace(policy, passage=passage, writable=[*policy.writable, *temporary])
             meter = Meter(self.bounds, [*self._scratch(), *temporary], policy.writable)
+            # A full disk can make Automaton's own writes fail before the meter has seen it.
+            stack.callback(meter.close)
             result = process.run(
                 [*outside, *self.sandbox.wrap(argv, policy)],
                 cwd=self.workspace.tree,
@@ -113,7 +115,7 @@ class Shell:
                 greedy=meter.is_exceeded,
                 farewell=farewell,
             )
-            return meter.conclude(result)
+        return meter.conclude(result)
 
     @contextmanager
     def _own_temporary(self, variables: dict[str, str]) -> Iterator[list[Path]]:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from automaton.system.files import links_on_way
 from automaton.workspaces.shell import Shell, absolute, toolchain_variables
 
 _INSTALLED = """
@@ -16,8 +17,9 @@ _INSTALLED = """
     .asdf .local/share/mise .rbenv .rvm .ghcup .opam .dotnet .nix-profile .linuxbrew
 """.split()
 # Only these parts of an installation: a `bin` on PATH may also be that of some other project.
-_BESIDE_PROGRAMS = "lib lib64 libexec include pyvenv.cfg conda-meta".split()
-_OF_AN_INSTALLATION = "share ssl pkg x86_64-conda-linux-gnu aarch64-conda-linux-gnu".split()
+_BESIDE_PROGRAMS = "lib lib64 libexec include boot pyvenv.cfg".split()
+# These mark a conda environment, Go and a JDK, which are needed whole.
+_WHOLE = "conda-meta pkg/tool lib/jrt-fs.jar".split()
 
 
 def toolchain_places(shell: Shell, more: Iterable[str] = ()) -> list[Path]:
@@ -32,10 +34,25 @@ def toolchain_places(shell: Shell, more: Iterable[str] = ()) -> list[Path]:
     found = [*(Path.home() / name for name in _INSTALLED), *named, *shell.elsewhere.values()]
     found += [place for folder in dict.fromkeys(programs) for place in _behind(folder, home)]
     # Automaton's own files are in a hidden folder where it is installed for the user.
-    closed = [project, *shell.hidden]
-    found = [each for each in found if not any(map(each.resolve().is_relative_to, closed))]
+    closed = {project, *shell.hidden}
+    found = [each for each in dict.fromkeys(found) if closed.isdisjoint(_with_parents(each))]
     found += [each for each in own if not each.resolve().is_relative_to(project)]
-    return [each for each in dict.fromkeys(found) if _is_part_of(each, home)]
+    return _outermost([each for each in dict.fromkeys(found) if _is_part_of(each, home)])
+
+
+def _outermost(places: list[Path]) -> list[Path]:
+    """Each costs a mount, and a folder of programs can hold a thousand links into its neighbour."""
+    real = {place.resolve() for place in places}
+    return [
+        place
+        for place in places
+        if any(real.isdisjoint(part.parents) for part in (place.resolve(), *links_on_way(place)))
+    ]
+
+
+def _with_parents(place: Path) -> list[Path]:
+    real = place.resolve()
+    return [real, *real.parents]
 
 
 def _is_part_of(place: Path, home: Path) -> bool:
@@ -61,6 +78,8 @@ def _installation(programs: Path, home: Path) -> Iterator[Path]:
         return
     yield programs
     if programs.name == "bin":
-        is_shared = programs.parent.resolve() in (home, home / ".local")
-        yield from (programs.parent / name for name in _BESIDE_PROGRAMS)
-        yield from (programs.parent / name for name in _OF_AN_INSTALLATION if not is_shared)
+        prefix = programs.parent
+        yield from (prefix / name for name in _BESIDE_PROGRAMS)
+        if prefix.resolve() not in (home, home / ".local"):
+            is_whole = any(os.access(prefix / name, os.F_OK) for name in _WHOLE)
+            yield prefix if is_whole else prefix / "share"

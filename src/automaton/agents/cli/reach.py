@@ -101,7 +101,9 @@ def listed_hosts(settings: AgentSettings) -> list[Host]:
 def _proxy_variables(passage: Passage) -> dict[str, str]:
     address = f"http://127.0.0.1:{passage.proxy}"
     direct = "" if 0 in passage.local else f"{LOOPBACK},127.0.0.1,::1"
-    values = {"HTTP_PROXY": address, "HTTPS_PROXY": address, "NO_PROXY": direct}
+    values = dict.fromkeys(("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"), address) | {
+        "NO_PROXY": direct
+    }
     return (
         values | {name.lower(): each for name, each in values.items()} | {"NODE_USE_ENV_PROXY": "1"}
     )

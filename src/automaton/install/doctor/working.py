@@ -37,6 +37,8 @@ def _agent(context: Context) -> Iterator[Finding]:
         yield problem("agent", error.cause, error.remedy)
     else:
         yield fine("agent", f"{context.definition.agent.name or 'The agent'} is ready.")
+    # The proof needs no login.
+    if not error or "is not logged in" in error.cause:
         yield from prove(context)
 
 

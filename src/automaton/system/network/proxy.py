@@ -6,6 +6,7 @@ and hands its sockets over. A socket stays in the network that made it, so no re
 
 import math
 import socket
+import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -38,7 +39,8 @@ class Proxy:
         ports = sorted({host.port or 0 for host in self._allowed if host.is_local})
         passage = Passage(listener.getsockname()[1], ports, theirs.fileno())
         self._start(listener, partial(self._accept, self._answer))
-        self._start(ours, partial(self._take_listeners, passage))
+        if sys.platform == "linux":
+            self._start(ours, partial(self._take_listeners, passage))
         try:
             with theirs:
                 yield passage
@@ -49,6 +51,7 @@ class Proxy:
                 socket.create_connection(listener.getsockname(), 1).close()
             for each in list(sockets):
                 _shut(each)
+            ours.close()
 
     def _start(self, own: socket.socket, work: Callable[[socket.socket], None]) -> None:
         def run() -> None:
