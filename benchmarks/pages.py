@@ -2,9 +2,10 @@
 
     python benchmarks/pages.py [--iterations 10000] [--lines 5000] [--runs 5]
 
-Each time is from the start of a navigation in Chromium until the page is laid out. `first` is the
-first visit to a dashboard that has just started, with nothing cached; `again` is the median of the
-later ones, and `ratio` sets that against a loop with 10 iterations and a diff of 10 lines.
+Each visit lasts from the start of a navigation in Chromium until the page is laid out. `first` is
+the first visit to a dashboard that has just started, with nothing cached, and `again` is the median
+of the later ones. `server` and `browser` are CPU time, which a busy machine changes less.
+`ratio` sets the wall time against that of a loop with 10 iterations and a diff of 10 lines.
 """
 
 import argparse
@@ -16,8 +17,11 @@ import statistics
 import subprocess
 import tarfile
 import time
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
 
+import psutil
 from msgspec.structs import replace
 from playwright.sync_api import Page, sync_playwright
 from scratch import COMMAND, Scratch, scratch
@@ -29,6 +33,12 @@ from automaton.store.state import JOURNAL
 
 LANDS_EVERY = 10
 PAGES = {"home": None, "loop": "", "report": "/report", "diff": "/{last}"}
+
+
+class Visit(NamedTuple):
+    wall: float
+    server: float
+    browser: float
 
 
 def commits(place: Scratch, count: int, lines: int) -> list[str]:
@@ -73,7 +83,7 @@ def write_log(loop: Loop, landed: list[str]) -> None:
         journal.last_iteration = count
 
 
-def timings(page: Page, iterations: int, lines: int, runs: int) -> dict[str, list[float]]:
+def timings(page: Page, iterations: int, lines: int, runs: int) -> dict[str, list[Visit]]:
     with scratch() as place:
         os.environ["AUTOMATON_STATE_DIR"] = str(place.folder / "home/.local/state/automaton")
         place.commit({"value": f"{10**6}\n"})
@@ -96,22 +106,34 @@ def timings(page: Page, iterations: int, lines: int, runs: int) -> dict[str, lis
                 for name, path in PAGES.items():
                     there = "/" if path is None else f"/loops/{loop.key}{path}"
                     address = url.replace("/?", f"{there.format(last=iterations)}?")
-                    found[name] = [visit(page, address) for _ in range(runs + 1)]
+                    found[name] = [visit(page, address, server.pid) for _ in range(runs + 1)]
             finally:
                 server.terminate()
     return found
 
 
-def visit(page: Page, address: str) -> float:
+def clocks(server: int) -> Visit:
+    browser = 0.0
+    for process in psutil.Process().children(recursive=True):
+        with suppress(psutil.NoSuchProcess):
+            browser += sum(process.cpu_times()[:2]) if "chrom" in process.name() else 0
+    return Visit(time.perf_counter(), sum(psutil.Process(server).cpu_times()[:4]), browser)
+
+
+def visit(page: Page, address: str, server: int) -> Visit:
     """A diff's time includes unfolding all of it."""
     page.goto("about:blank")
-    started = time.perf_counter()
+    started = clocks(server)
     answer = page.goto(address)
     assert answer and answer.ok, address
     if address.rpartition("/")[2][:1].isdigit():
         page.evaluate("() => document.querySelectorAll('details').forEach((d) => (d.open = true))")
     page.evaluate("() => document.body.offsetHeight")
-    return time.perf_counter() - started
+    return Visit(*(end - start for start, end in zip(started, clocks(server), strict=True)))
+
+
+def typical(visits: list[Visit]) -> Visit:
+    return Visit(*map(statistics.median, zip(*visits, strict=True)))
 
 
 def main() -> None:
@@ -122,13 +144,17 @@ def main() -> None:
     options = parser.parse_args()
     iterations = max(options.iterations // LANDS_EVERY, 1) * LANDS_EVERY
     with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        page = playwright.chromium.launch(
+            executable_path=shutil.which("chromium"), args=["--disable-gpu"]
+        ).new_page()
         small = timings(page, LANDS_EVERY, 10, options.runs)
         large = timings(page, iterations, options.lines, options.runs)
-    print(f"{'page':<8}{'first':>8}{'again':>8}{'ratio':>7}")
+    print(f"{'':<14}{'wall':>8}{'server':>8}{'browser':>8}{'ratio':>7}")
     for name, (first, *later) in large.items():
-        again, usual = statistics.median(later), statistics.median(small[name][1:])
-        print(f"{name:<8}{first:>7.2f}s{again:>7.2f}s{again / usual:>7.1f}")
+        usual = {"first": small[name][0], "again": typical(small[name][1:])}
+        for when, took in {"first": first, "again": typical(later)}.items():
+            seconds = "".join(f"{each:>7.2f}s" for each in took)
+            print(f"{name:<8}{when:<6}{seconds}{took.wall / usual[when].wall:>7.1f}")
 
 
 if __name__ == "__main__":

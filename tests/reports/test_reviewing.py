@@ -50,7 +50,7 @@ def test_the_terminal_leads_with_trust_and_lists_the_files(story):
     assert labels[1:7] == "Tests,Lines reached,Calls compared,Metric,Not checked,Files".split(",")
     for words in (
         "no difference found in 1,200 calls",
-        "query.sql cannot be replayed.",
+        "query.sql cannot be replayed",
         "старое имя.txt -> 新しい名前.txt  +1 -2, renamed",
         "rename to 新しい名前.txt",
         "+one<CR>",
@@ -97,7 +97,7 @@ def test_every_kind_of_file_is_named_for_what_it_is(project):
         "run": "+0 -0, executable",
     }
     folds = folds_of([*files.values()], room=5)
-    assert key not in folds[0].html and "CR" not in folds[1].html
+    assert key not in folds[0].blocks[0] and "CR" not in folds[1].blocks[0]
     assert [fold.file.path for fold in folds if fold.is_cut] == ["link"]
 
 

@@ -117,7 +117,10 @@ def _advance(branch: Branch, base: str, commit: str) -> None:
     if not (objection := branch.advance_base(base, commit)):
         return
     again, has_moved = branch.loop.command("apply"), branch.base_tip() != base
-    raise (not has_moved and files_in_the_way(branch, base, commit, again)) or AutomatonError(
+    # git's own list of the files is cut short, and ends with this word.
+    if "Aborting" in objection and (refusal := files_in_the_way(branch, base, commit, again)):
+        raise refusal
+    raise AutomatonError(
         f"git refuses to advance {branch.base}, and nothing was changed:\n{objection}",
         f"Just run {again} again." if has_moved else f"Settle that, then run {again} again.",
     )

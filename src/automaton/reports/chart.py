@@ -7,6 +7,7 @@ from msgspec import Struct
 from automaton.reports.trend import Point, Trend
 
 _MOST_WHISKERS = 80
+_CROWD = 500
 _MARGIN = 0.08
 _SIZES = ((1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k"))
 
@@ -69,7 +70,9 @@ def chart_of(trend: Trend, direction: str) -> Chart | None:
     noise = trend.noise
     return Chart(
         # Landings are drawn last, so that nothing covers them.
-        marks=sorted(map(mark, trend.points), key=lambda each: each.outcome != "rejected"),
+        marks=sorted(
+            _thinned([*map(mark, trend.points)]), key=lambda each: each.outcome != "rejected"
+        ),
         line=" ".join(steps(1)),
         band=" ".join([*steps(1 + noise), *reversed(steps(1 - noise))]) if noise else "",
         across=[(x(tick), f"{tick:,.0f}") for tick in ticks(first + 1, last, least=1)],
@@ -79,9 +82,18 @@ def chart_of(trend: Trend, direction: str) -> Chart | None:
     )
 
 
+def _thinned(marks: list[Mark]) -> list[Mark]:
+    """In a crowd, a dot that another of its kind would cover is left out."""
+    if len(marks) <= _CROWD:
+        return marks
+    cells = {(round(2 * m.x), m.y and round(m.y / 2), m.y is None, m.outcome): m for m in marks}
+    return [*cells.values()]
+
+
 def _range(trend: Trend) -> tuple[float, float]:
     """Wide enough for every candidate, but one that is far off must not flatten the line."""
     landed = [value for _, value in trend.line]
+    landed += [p.value for p in trend.points if p.outcome == "held" and p.value is not None]
     size = max(map(abs, landed)) or 1
     reach = max(max(landed) - min(landed), size / 4)
     values = [*landed, *(value * (1 + s * (trend.noise or 0)) for value in landed for s in (1, -1))]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import takewhile
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -30,6 +31,14 @@ class Hunk(NamedTuple):
     lead_in: list[Row]
     """The lines from the start of its function. They are not shown, but say how it is coloured."""
     rows: list[Row]
+
+    @property
+    def place(self) -> str:
+        """The line that opens the function in which it begins to change, if that is not shown."""
+        before = [*takewhile(lambda row: row.sign == " ", self.rows)]
+        is_shown = any(_OPENER.match(row.text) for row in self.rows[: len(before) + 1])
+        opener = self.lead_in[0].text if self.lead_in and not is_shown else ""
+        return visible(opener.strip()[:100]) if _OPENER.match(opener) else ""
 
 
 class File(Struct, frozen=True):

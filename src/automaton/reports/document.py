@@ -2,7 +2,8 @@
 
 from msgspec import Struct
 
-from automaton.reports.report import MOST_DETAILED, Landing, Report
+from automaton.reports.report import Landing, Report
+from automaton.reports.trend import MOST_DETAILED
 from automaton.reports.trust import grounds
 from automaton.store.records import Iteration
 from automaton.store.wording import (

@@ -16,7 +16,9 @@ from automaton.system.secrets import redact
 
 _SHORTEST_SLUG = 16
 _MOST_DIFFS = 20
-_DIFF_LINES = 5000
+_DIFF_LINES = 2000
+_COLOURED_LINES = 1000
+_MOST_IN_A_PAGE = 300
 
 
 def as_text(report: Report, width: int | None = None) -> Styled:
@@ -110,12 +112,14 @@ def as_html(report: Report, url: Callable[..., str] | None = None) -> str:
     for change in reversed(changes[-_MOST_DIFFS:]):
         if change.commit:
             files = files_of(repo, f"{change.commit}^", change.commit)
-            diffs[change.iteration] = folds = folds_of(files, room)
+            diffs[change.iteration] = folds = folds_of(
+                files, room, room - _DIFF_LINES + _COLOURED_LINES
+            )
             room -= sum(fold.rows for fold in folds)
     return render_page(
         "report",
         report=report,
-        sections=sections_of(report),
+        sections=sections_of(report, _MOST_IN_A_PAGE),
         chart=chart_of(report.trend, report.direction),
         diffs=diffs,
         whole_diff=partial(loop.command, "show"),

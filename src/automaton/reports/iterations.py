@@ -88,7 +88,7 @@ def candidate_lines(entry: Iteration, with_causes: bool = False) -> list[str]:
         ]
         line = f"{entry.iteration}.{candidate.number}: {', '.join(word for word in words if word)}"
         cause = with_causes and what and (verdict.detail or "").partition("\n")[0]
-        lines.append(f"{line}. {one_line(cause)}" if cause else line)
+        lines.append(f"{line}. {one_line(cause).removesuffix(':')}" if cause else line)
     return lines
 
 

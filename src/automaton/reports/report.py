@@ -6,7 +6,6 @@ import time
 from datetime import datetime, timedelta
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from automaton.errors import AutomatonError
 from automaton.loops.definition import Definition
@@ -18,7 +17,7 @@ from automaton.reports.period import run_period as run_period
 from automaton.reports.result import Total, gain_of, result_of
 from automaton.reports.scores import score
 from automaton.reports.spending import all_costs, by_role, describe_spending, spending_of
-from automaton.reports.trend import Trend
+from automaton.reports.trend import MOST_DETAILED, Trend
 from automaton.reports.waiting import Waiting, waiting_commits
 from automaton.schedulers.schedule_record import overdue, scheduled
 from automaton.store.healing import HealerNote, Score, healer_notes
@@ -33,9 +32,6 @@ from automaton.store.tasks import all_tasks
 from automaton.store.wording import count_outcomes, describe_outcome, subject
 from automaton.system.git.repo import Repo
 from automaton.system.text import counted
-
-MOST_DETAILED = 2000
-"""A report counts all of its iterations, but lists and draws only this many of the latest."""
 
 
 class Attempt(Struct):
@@ -133,7 +129,7 @@ def build_report(loop: Loop, definition: Definition, period: Period) -> Report:
         next_step=next_step(loop, definition, state, entries, queue, held),
         measure=loop.command("report", "--period", period.kind),
         commands=commands_for(loop, definition, shown, waiting, held),
-        trend=_from(trend, (shown[0].iteration or 0) if shown else 0),
+        trend=trend,
     )
 
 
@@ -142,11 +138,6 @@ def _estimate(trend: Trend, definition: Definition) -> Comparison | None:
         return None
     before, after = trend.levels[0], trend.levels[-1]
     return Comparison(before, after, gain_of(before, after, definition), unit=trend.unit)
-
-
-def _from(trend: Trend, first: int) -> Trend:
-    points = [point for point in trend.points if point.iteration >= first]
-    return replace(trend, points=points, line=[at for at in trend.line if at[0] >= first - 1])
 
 
 def _span(period: Period) -> tuple[datetime | None, float]:
@@ -309,7 +300,7 @@ def commands_for(
     landings = [entry for entry in entries if entry.outcome == "landed" and entry.commit]
     commands = {"Inspect the log": typed(loop, "log")}
     if waiting:
-        place = ["-C", str(loop.project)] if loop.has_namesake() else []
+        place = ["-C", str(loop.project)] if loop.has_namesake else []
         commands["Inspect the diff"] = shlex.join(
             ["git", *place, "diff", f"{definition.base}...{loop.branch}"]
         )

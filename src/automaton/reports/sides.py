@@ -53,9 +53,8 @@ def find_sides(repo: PrivateRepo, loop: Loop, base: str, entries: list[Iteration
         counted[:0] = stretch
     if not counted:
         return Sides(standing[0].baseline or "", last, gone=sorted(gone))
-    named = {commit for entry in entries for commit in (entry.baseline, entry.commit)}
     like_first, like_last = (
-        [commit for commit, tree in trees.items() if tree == wanted and commit in named]
+        [commit for commit, tree in trees.items() if tree == wanted]
         for wanted in (repo.tree(state.commit), repo.tree(last))
     )
     return Sides(

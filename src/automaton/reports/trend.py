@@ -12,6 +12,8 @@ from msgspec import Struct
 from automaton.store.records import Comparison, Iteration, Verdict
 from automaton.store.wording import describe_metric, describe_outcome
 
+MOST_DETAILED = 2000
+"""All iterations count, but only this many of the latest are listed and drawn."""
 _BARS = "▁▂▃▄▅▆▇█"
 
 
@@ -30,7 +32,7 @@ class Sides(Struct, frozen=True):
     """Those that the log has as landed, though the user has taken them back."""
     like_first: list[str] = []
     like_last: list[str] = []
-    """The commits in the log that have the same files as each side."""
+    """The commits that have the same files as each side."""
 
 
 class Point(Struct, frozen=True):
@@ -71,8 +73,9 @@ def trend_of(
     counted = [*(landed if counted is None else counted)]
     widths = sorted((m.interval[1] - m.interval[0]) / 2 for m in metrics.values() if m.interval)
     noise = widths[len(widths) // 2] if widths else None
+    drawn = iterations[-MOST_DETAILED:]
     if not metrics:
-        points = [point for entry in iterations for point in _points(entry, 0, 0, unit)]
+        points = [point for entry in drawn for point in _points(entry, 0, 0, unit)]
         return Trend(points, [], None, None)
 
     # Landings from before those that are counted lead up to the result, and are no part of it.
@@ -95,9 +98,11 @@ def trend_of(
     for entry in iterations:
         number, level = entry.iteration or 0, scale.value(height)
         height += steps.get(number, 0)
-        points += _points(entry, level, reached := scale.value(height), unit)
-        if line or number in metrics or steps.get(number):
-            line += [(number, reached)] if line else [(number - 1, level), (number, reached)]
+        reached = scale.value(height)
+        if number >= (drawn[0].iteration or 0):
+            points += _points(entry, level, reached, unit)
+            if line or number in metrics or len(drawn) < len(iterations):
+                line += [(number, reached)] if line else [(number - 1, level), (number, reached)]
         if is_counted(number) and reached != level:
             levels += [reached] if levels else [level, reached]
     estimated = bool(levels) and (before is None or after is None)

@@ -40,14 +40,14 @@ def grounds(change: Judged, is_replayed: bool) -> dict[str, str]:
     """What was checked, and then what was not."""
     behaviour, gaps = change.behaviour or Behaviour(), []
     if not (change.tests and change.tests.passed):
-        gaps.append("No test was seen to pass.")
+        gaps.append("no test was seen to pass")
     if behaviour.lines is None:
-        gaps.append("Whether anything runs the changed lines.")
+        gaps.append("nothing shows that the changed lines ran")
     if not (behaviour.calls or behaviour.challenges) and behaviour.lines != "":
-        gaps.append("Whether callers see a difference: no call was compared.")
-    gaps += [f"{why.removesuffix('.')}." for why in behaviour.unchecked]
+        gaps.append("no call was compared with the old code")
+    gaps += behaviour.unchecked
     if not change.metric:
-        gaps.append("No gain was measured.")
+        gaps.append("no gain was measured")
     if is_replayed:
-        gaps.append("It has since moved onto other commits, where only the gates run again.")
-    return checked(change) | {"Not checked": "\n".join(gaps) or "No check was left out."}
+        gaps.append("it has since moved onto other commits, where only the gates run again")
+    return checked(change) | {"Not checked": ";\n".join(gaps) or "no check was left out"}

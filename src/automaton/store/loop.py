@@ -165,10 +165,11 @@ class Loop:
     def command(self, verb: str, *arguments: object) -> str:
         """What the user types for `verb` on this loop, quoted for use in a message."""
         words = ["automaton", f"--{verb}", self.name, *map(str, arguments)]
-        if "--project" not in words and self.has_namesake():
+        if "--project" not in words and self.has_namesake:
             words += ["--project", str(self.project)]
         return f"`{shlex.join(words)}`"
 
+    @cached_property
     def has_namesake(self) -> bool:
         """Whether the name alone could mean the loop of another project."""
         entries = (paths.state_dir() / "loops").glob(f"{self.name}-{'[0-9a-f]' * 8}/entry.json")

@@ -55,6 +55,8 @@ class Action:
                 return News(
                     "Queued", f"Iteration {self.number} will be rolled back. {when}", "warn"
                 )
+        if self.ended.is_set() and not self.ending:
+            return News("That did not work", "The dashboard's terminal shows the cause.", "bad")
         doing = "The gates may run first. You can leave this page, and it goes on."
         return self.ending or News("At work", doing, "dim")
 

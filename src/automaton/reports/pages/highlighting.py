@@ -13,8 +13,9 @@ from pygments.token import Comment, Keyword, Name, Number, Operator, String
 from automaton.reports.diffs import File, Hunk, Row, hunks_of, visible
 
 MOST_ROWS = 10_000
-_MOST_COLOURED = 6000
+MOST_COLOURED = 5000
 _MOST_OPEN = 800
+_BLOCK = 200
 _LONGEST_COLOURED = 1000
 _COLOURS = (
     (Comment, "c"),
@@ -26,51 +27,51 @@ _COLOURS = (
     (Name.Class, "f"),
     (Name.Tag, "f"),
 )
+_GAP = '<span class="gap">⋯ {}</span>'
 _ROW = '<span class="{}" data-old="{}" data-new="{}">{}</span>'
 _CLASSES = {"+": "good", "-": "bad", "\\": "dim"}
 
 
 class Fold(NamedTuple):
     file: File
-    html: Markup
+    blocks: list[Markup]
+    """The browser lays a block out only when it comes into view."""
     rows: int
     is_open: bool
     is_cut: bool
 
 
-def folds_of(files: list[File], room: int = MOST_ROWS) -> list[Fold]:
-    """Together they have at most `room` lines. Every file is listed, whatever is left of that."""
+def folds_of(files: list[File], room: int = MOST_ROWS, coloured: int = MOST_COLOURED) -> list[Fold]:
+    """Every file is listed. Together they have at most `room` lines, and `coloured` in colour."""
     folds, used, opened = [], 0, 0
     for file in files:
         lines, is_cut, before = list[str](), False, used
         for hunk in hunks_of(file):
             rows = hunk.rows[: room - used]
             if rows:
-                lexer = _lexer(_kind_of(file.path)) if used < _MOST_COLOURED else None
-                lines += _lines(Hunk(hunk.lead_in, rows), lexer, is_first=not lines)
+                lexer = _lexer(_kind_of(file.path)) if used < coloured else None
+                part = Hunk(hunk.lead_in, rows[: max(coloured - used, 0)])
+                lines += [_GAP.format(escape(hunk.place))] * bool(lines or max(rows[0][1:3]) > 1)
+                lines += _lines(rows, _side(part, "-", lexer) | _side(part, "+", lexer))
             used += len(rows)
             if is_cut := len(rows) < len(hunk.rows):
                 break
         is_open = opened + used - before <= _MOST_OPEN
         opened += (used - before) * is_open
-        folds.append(Fold(file, Markup("".join(lines)), used - before, is_open, is_cut))
+        blocks = [Markup("".join(lines[at : at + _BLOCK])) for at in range(0, len(lines), _BLOCK)]
+        folds.append(Fold(file, blocks, used - before, is_open, is_cut))
     return folds
 
 
-def _lines(hunk: Hunk, lexer: Any, is_first: bool) -> Iterator[str]:
-    if not is_first or max(hunk.rows[0].old, hunk.rows[0].new) > 1:
-        place = visible(hunk.lead_in[0].text.strip()[:100]) if hunk.lead_in else ""
-        yield f'<span class="gap">⋯ {escape(place)}</span>'
-    # Each side is read by itself, since the two together are no program.
-    old = _side(hunk, "-", lexer) if any(row.sign == "-" for row in hunk.rows) else {}
-    new = _side(hunk, "+", lexer) if any(row.sign in "+ " for row in hunk.rows) else {}
-    for row in hunk.rows:
-        text = new.get(row) or old.get(row) or escape(visible(row.text))
+def _lines(rows: list[Row], coloured: dict[Row, str]) -> Iterator[str]:
+    for row in rows:
+        text = coloured.get(row) or escape(visible(row.text))
         kind, numbers = _CLASSES.get(row.sign, ""), (row.old or "", row.new or "")
         yield _ROW.format(kind, *numbers, escape(row.sign) + text)
 
 
 def _side(hunk: Hunk, sign: str, lexer: Any) -> dict[Row, str]:
+    """Each side is read by itself, since the two together are no program."""
     rows = [row for row in (*hunk.lead_in, *hunk.rows) if row.sign in (" ", sign)]
     if not lexer or any(len(row.text) > _LONGEST_COLOURED for row in rows):
         return {}
