@@ -8,10 +8,12 @@ from urllib.parse import urlsplit
 import pytest
 from playwright.sync_api import expect
 
+from automaton import paths
+from automaton.loops.loop_json import load_definition
 from automaton.store import log
 from automaton.store.records import Iteration
 from automaton.store.state import JOURNAL, halt
-from tests.reports.browsing import PHONE, address, dashboard, focused, press, tab_to
+from tests.reports.browsing import PHONE, address, dashboard, focused, look_at, press, tab_to
 from tests.reports.stories import Story
 from tests.support import AUTOMATON, DECREMENT, Project, needs_root, require, wait_for
 
@@ -244,3 +246,31 @@ def test_a_tick_that_real_cron_fires_appears_on_an_open_page(project, page, url,
             daemon.kill()
 
     assert story.loop.heartbeat.exists() and project.landed("value") == "9"
+
+
+def test_a_proposal_without_a_commit_is_read_accepted_and_undone(project, page, url):
+    own = Project(paths.installation(), {"src/shell.py": ""})
+    counting = {"metric__command": "true", "metric__read": "count", "evaluation__every": 0}
+    own.create(name := "self-improvement", agent__name="ruff", **counting)
+    story = Story(project, agent__timeout_seconds=600)
+    for _ in range(3):
+        story.add(
+            "failed", "timeout", detail="claude timed out after 10 min (agent.timeout_seconds)."
+        )
+    headline = own.ends("held", "review", name=name)["detail"].partition("\n")[0]
+
+    def timeout():
+        return load_definition(story.loop).agent.timeout_seconds
+
+    for form in ("text", "markdown", "html"):
+        assert "Expected saving" in own.run("--report", name, "--format", form).stdout
+    page.goto(url)
+    press(page, f"1: {headline[:20]}", "Expected saving")
+    expect(page.locator("h1")).to_have_text(f"Iteration 1: {headline}")
+    look_at(page, "proposal")
+    place = page.url
+    press(page, "Accept", "Iteration 1 is accepted")
+    assert timeout() > 600
+    page.goto(place)
+    press(page, "Roll back", "rolled-back")
+    assert timeout() == 600
