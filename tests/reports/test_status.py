@@ -9,7 +9,11 @@ import time
 
 import pytest
 
+from automaton.forges.github import public_report
+from automaton.loops.loop_json import load_definition
 from automaton.reports.layout import width_of, wrap
+from automaton.reports.period import choose_period
+from automaton.reports.report import build_report
 from automaton.store import log
 from automaton.store.healing import WATCH, Watching
 from automaton.store.outbox import OUTBOX
@@ -256,3 +260,6 @@ def test_where_two_projects_have_a_loop_of_one_name_commands_name_the_project(pr
     assert [(each.path / "value").read_text() for each in (project, other)] == ["10\n", "9\n"]
     commands = story.json("--report")["commands"].values()
     assert all(str(other.path) in shlex.split(command) for command in commands)
+    report = build_report(story.loop, load_definition(story.loop), choose_period(story.loop, None))
+    published = public_report(report)
+    assert "--remeasure demo 1`" in published and "--project" not in published

@@ -1,6 +1,7 @@
 """A report as sections of plain words, so that every format says the same. Pure."""
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from automaton.reports.report import Landing, Report
 from automaton.reports.trend import MOST_DETAILED
@@ -34,8 +35,14 @@ class Section(Struct, frozen=True):
     """The one that a part is about."""
 
 
-def sections_of(report: Report, most: int = MOST_DETAILED) -> list[Section]:
-    """`most` bounds each list, for a place that takes only so much."""
+def sections_of(report: Report, most: int = MOST_DETAILED, is_local: bool = False) -> list[Section]:
+    """`most` bounds each list, for a place that takes only so much.
+
+    Unless it `is_local`, no command names the project's path, since it may be published.
+    """
+    if not is_local:
+        landings = [replace(e, reproduce=_pathless(e.reproduce or "")) for e in report.landings]
+        report = replace(report, landings=landings, measure=_pathless(report.measure))
     sections = [
         Section("Summary", _summary(report)),
         Section(
@@ -109,6 +116,10 @@ def describe_total(report: Report) -> str:
     if total.metric.interval and total.metric.interval[0] <= 0 <= total.metric.interval[1]:
         words += " That is within the noise."
     return words + since
+
+
+def _pathless(command: str) -> str:
+    return command.partition(" --project ")[0]
 
 
 def _landing(landing: Landing) -> Section:

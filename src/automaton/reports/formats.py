@@ -24,7 +24,7 @@ _MOST_IN_A_PAGE = 300
 def as_text(report: Report, width: int | None = None) -> Styled:
     sheet = Sheet(width=width)
     sheet.text(report.title, style="bold")
-    for section in sections_of(report):
+    for section in sections_of(report, is_local=True):
         sheet.line()
         sheet.line((section.title, "bold"))
         if section.note:
@@ -67,7 +67,8 @@ def _table(sheet: Sheet, rows: list[list[str]]) -> None:
 
 
 def as_markdown(report: Report) -> str:
-    return f"# {markdown_text(report.title)}\n\n{markdown_sections(sections_of(report))}"
+    sections = markdown_sections(sections_of(report, is_local=True))
+    return f"# {markdown_text(report.title)}\n\n{sections}"
 
 
 def markdown_sections(sections: list[Section], level: int = 2) -> str:
@@ -119,7 +120,7 @@ def as_html(report: Report, url: Callable[..., str] | None = None) -> str:
     return render_page(
         "report",
         report=report,
-        sections=sections_of(report, _MOST_IN_A_PAGE),
+        sections=sections_of(report, _MOST_IN_A_PAGE, is_local=True),
         chart=chart_of(report.trend, report.direction),
         diffs=diffs,
         whole_diff=partial(loop.command, "show"),
