@@ -141,6 +141,25 @@ fn many(b: &mut test::Bencher) {
     assert "not timed" in plan["sections"]["Metric"][1]
 
 
+@pytest.mark.slow
+def test_speed_lands_a_gain_in_cargos_benchmarks(tmp_path):
+    project = RUST.project(tmp_path)
+    waste = "for n in 0..999 {\n        std::hint::black_box(n);\n    }\n    1 + 0"
+    source = RUST.files["src/lib.rs"].replace("1 + 0", waste)
+    text = """#![feature(test)]
+extern crate test;
+#[bench]
+fn one(b: &mut test::Bencher) {
+    b.iter(|| demo::sign(test::black_box(1)))
+}
+"""
+    project.commit({"benches/signs.rs": text, "src/lib.rs": source})
+    agent = "sed -i s/999/99/ src/lib.rs"
+    project.create(template="speed", agent__command=agent, same_behaviour__enabled=False)
+    metric = project.ends("landed")["metric"]
+    assert metric["unit"] == "ns" and metric["gain"] > 0.5
+
+
 @pytest.mark.parametrize(
     ("manifest", "seconds"),
     [
