@@ -236,5 +236,7 @@ def test_javas_warnings_are_counted_without_its_libraries_and_cannot_be_suppress
     agent = f"""sed -i 's/class A/@SuppressWarnings("all") &/;s/"all"/"rawtypes"/' {name}"""
     project = linted(tmp_path, {name: body}, agent__command=agent)
     project.ends("rejected", "guard")
+    project.configure(agent__command=f"echo 'class {{' > {name}")
+    project.ends("rejected", "bad-metric")
     project.configure(agent__command=f"sed -i 's/List/List<String>/' {name}")
     assert project.ends("landed")["metric"]["before"] == 1

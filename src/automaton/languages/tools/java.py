@@ -13,6 +13,9 @@ _OPTIONS = (
     "-J-Duser.language=en -encoding UTF-8 -proc:none -Xmaxwarns 100000 -Xmaxerrs 1 "
     "-Xlint:all,-serial,-options,-path -XDshould-stop.ifError=FLOW -XDshould-stop.ifNoError=FLOW"
 )
+_ONLY_PARSE = (
+    "-encoding UTF-8 -proc:none -XDshould-stop.ifError=PARSE -XDshould-stop.ifNoError=PARSE"
+)
 _WARNING = re.compile(r"(?m)^(.+\.java):(\d+): warning: \[([\w-]+)\] (.*)")
 
 
@@ -29,6 +32,9 @@ class Javac(Linter):
         result = site.run("javac", *_OPTIONS.split(), *as_arguments(sources), codes=(0, 1))
         if not (result.ok or ": error: " in result.err):
             raise CommandFailed(f"javac {result.explain()}")
+        if not result.ok:
+            # Unlike a name that it lacks, a syntax error hides the warnings.
+            site.run("javac", *_ONLY_PARSE.split(), *as_arguments(sources))
         return [
             Finding(site.relative(path), int(line), 0, rule, message)
             for path, line, rule, message in _WARNING.findall(result.err)
