@@ -82,7 +82,8 @@ main() {
     trap 'exit 130' INT TERM HUP
     home=${AUTOMATON_HOME:-$HOME/.automaton}
     bootstrap=src/automaton/install/bootstrap.py
-    command -v git >/dev/null || fail "git is not installed." "Install git 2.38 or newer."
+    git --version >/dev/null 2>&1 ||
+        fail "git is not installed." "Install git 2.38 or newer (on a Mac: xcode-select --install)."
     python=$(find_python </dev/null) ||
         fail "There is no Python 3.11 or newer." "Install one, or install uv, which fetches one."
     [ -d "$home/.git" ] || clone </dev/null

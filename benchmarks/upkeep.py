@@ -17,6 +17,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from automaton import paths
+from automaton.iteration.own.offering import note_template
 from automaton.loops import lifecycle, trust
 from automaton.loops.loop_json import load_definition
 from automaton.schedulers.schedule import SCHEDULERS, install_schedule
@@ -59,7 +60,7 @@ def main(home: Path, count: int) -> None:
     search_path = f"{home / 'bin'}{os.pathsep}{os.environ['PATH']}"
     os.environ.clear()
     os.environ.update(HOME=str(home), PATH=search_path)
-    make_loop("self-improvement", paths.installation(), IDLE)
+    note_template(make_loop("self-improvement", paths.installation(), IDLE))
     loops = [make_loop("tidy", home / f"project-{n}", HEALTHY) for n in range(count)]
     landing = tick(loops[0])
     for loop in loops:

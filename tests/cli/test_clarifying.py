@@ -24,6 +24,7 @@ def shipping(tmp_path):
         ("fix the failing tests", "fix-tests"),
         ("make parsing faster", None),
         ("lower the time complexity of the search", None),
+        ("improve the accuracy of our linter", None),
         ("fewer wrong prices", None),
     ],
 )

@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 from automaton import paths
+from automaton.healing.upkeep import chores
 from automaton.iteration.own.exam import shortfalls
 from automaton.iteration.own.offering import differences
 from automaton.loops.own import TEMPLATE as OWN
@@ -14,6 +15,7 @@ from automaton.store.healing import Score
 from automaton.store.loop import Loop
 from automaton.store.records import Iteration
 from automaton.store.upkeep import Exam
+from automaton.tick import tick
 from tests.support import DECREMENT, ROOT, Project
 
 WAVERING = "echo METRIC 1$(echo $AUTOMATON_SEED $(cat value) | cksum | cut -c2-4)"
@@ -50,7 +52,7 @@ def setting(project, name="demo"):
 @pytest.mark.long
 def test_six_wastes_are_found_in_six_ticks_and_a_remedy_is_measured(own, tmp_path):
     hasty = another(tmp_path, "hasty", f"sleep 1.2; {DECREMENT}", 3, agent__timeout_seconds=1)
-    another(tmp_path, "barren", "echo USAGE usd=0.5", 5)
+    barren = another(tmp_path, "barren", "echo USAGE usd=0.5", 5)
     unwanted = another(tmp_path, "unwanted", "echo $((99 - AUTOMATON_ITERATION)) > value")
     for _ in range(3):
         unwanted.run("--drop", "unwanted", unwanted.ends("landed", name="unwanted")["iteration"])
@@ -82,7 +84,7 @@ def test_six_wastes_are_found_in_six_ticks_and_a_remedy_is_measured(own, tmp_pat
     assert "healthy" not in json.dumps(own.log(OWN))
     assert setting(hasty, "hasty") == before
 
-    for name in ("hasty", "slow", "finished"):
+    for name in ("hasty", "slow", "barren", "finished"):
         assert own.json("--apply", OWN, by_loop[name]["iteration"])["outcome"] == "landed"
     assert "not once since" in own.tick(OWN)["detail"]
     assert "caches, as it is finished" in own.tick(OWN)["detail"]
@@ -95,6 +97,11 @@ def test_six_wastes_are_found_in_six_ticks_and_a_remedy_is_measured(own, tmp_pat
     assert effect in own.tick(OWN)["detail"]
     slow.ends("rejected", "gate", name="slow")
     assert f"iteration {by_loop['slow']['iteration']} helped" in own.tick(OWN)["detail"]
+    for _ in range(3):
+        barren.ends("no-change", name="barren")
+    assert "Before: $5.00 a day for nothing" in (words := own.tick(OWN)["detail"])
+    assert "since: $0.50 a day" in words
+    own.run("--show", OWN, 1)
     for verb in ("--status", "--report", "--scores", "--apply"):
         own.run(verb, OWN)
 
@@ -178,6 +185,13 @@ def test_what_automaton_could_not_understand_becomes_one_redacted_task(own, proj
     error, output = (task["text"] for task in own.json("--tasks", OWN)["tasks"])
     assert "flux capacitor" in error and "12 examples, 0 failures" in output
     assert not any(secret in error + output for secret in (key, "hunter2", str(project.path)))
+
+
+def test_a_crash_in_the_look_is_a_task_and_the_tick_goes_on(own, project, monkeypatch):
+    project.loop()
+    monkeypatch.setattr(chores, "find_waste", lambda other: other.missing)
+    assert tick(Loop(OWN, own.path)).reason == "nothing-to-do"
+    assert "AttributeError" in own.json("--tasks", OWN)["tasks"][0]["text"]
 
 
 def test_a_fix_in_sealed_code_is_held_and_other_work_there_is_rejected(own):

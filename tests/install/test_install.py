@@ -111,7 +111,8 @@ def test_self_improvement_lands_goes_live_and_yields_to_upstream(installer, home
     )
     assert "else:" not in released(installer, "reports/sign.py")
     assert tick()["approach"] == "exam"
-    assert tick()["reason"] == "nothing-to-do"
+    # The first says that ruff has no fix, if the rest of the source has such a finding.
+    assert "nothing-to-do" in (tick()["reason"], tick()["reason"])
     branch = ("git", "-C", installer.clone, "rev-list", "automaton/self-improvement")
     assert newest in installer.shell(*branch).stdout.split()
     log = json.loads(installer.run("--log", "self-improvement", "--json").stdout)["iterations"]

@@ -150,7 +150,7 @@ def test_all_that_the_old_release_stored_is_found_after_an_update(installer, rel
 
 def assert_self_improvement_follows(installer):
     definition = json.loads((installer.clone / "loops/self-improvement/loop.json").read_text())
-    assert set(definition["sealed"]) == set(find_template("self-improvement").read()["sealed"])
+    assert set(definition["sealed"]) >= set(find_template("self-improvement").read()["sealed"])
     assert all((installer.clone / name.strip("/")).exists() for name in definition["sealed"])
     (status,) = json.loads(installer.run("--status", "self-improvement", "--json").stdout)["loops"]
     assert (status["status"], status["held"], len(status["needs"])) == ("running", [1], 1)

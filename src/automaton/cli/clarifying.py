@@ -23,10 +23,11 @@ _MEANINGS = {
     r"|code (size|shorter|smaller)",
     _SPEED: r"faster|quicker|speed|slow\w*|latency|cpu|performance",
 }
-_MEASURABLE = re.compile(
-    r"\b(less|fewer|lower|higher|smaller|larger|shorter|reduce|increase|raise|cut|m(in|ax)imi[sz]e"
-    r"|accura\w+|precision|recall|score|memory|throughput|loss|size|rate)\b"
+_DIRECTION = re.compile(
+    r"\b(less|fewer|lower|higher|smaller|larger|shorter|reduce|increase|raise|m(in|ax)imi[sz]e)\b"
 )
+# No template measures these, whatever else the goal mentions.
+_OTHER_NUMBER = re.compile(r"\b(accura\w+|precision|recall|score|memory|throughput|loss|rate)\b")
 _FILLER = frozenset(
     """a all app be better code codebase everything get go i improve improved is it its library
     make more much my of our please program project run runs should so the things this to too up
@@ -41,8 +42,10 @@ def clarify(goal: str, project: Project, here: Path, questions: int) -> tuple[st
     """
     words = " ".join(re.findall(r"\w+", goal.lower()))
     meant = [name for name, pattern in _MEANINGS.items() if re.search(rf"\b({pattern})\b", words)]
+    if _OTHER_NUMBER.search(words):
+        return goal, None
     name = meant[0] if len(meant) == 1 else None
-    is_vague = not name and (bool(meant) or not _MEASURABLE.search(words))
+    is_vague = not name and (bool(meant) or not _DIRECTION.search(words))
     answers: list[str] = []
     if is_vague and questions:
         questions -= 1

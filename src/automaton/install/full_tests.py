@@ -54,7 +54,9 @@ def _failures(context: Context, commit: str, only: Iterable[str] = ()) -> set[st
     exchange = shell.workspace.exchange
     files.remove(exchange / "report.xml")
     argv = ["sh", _SCRIPT, "-q", f"--junitxml={exchange / 'report.xml'}", *only]
-    result = shell.run(argv, timeout=_SECONDS, network=True)
+    # The user's own cache, if they have named one, cannot be written in the sandbox.
+    cache = {"UV_CACHE_DIR": str(shell.workspace.home / "uv-cache")}
+    result = shell.run(argv, timeout=_SECONDS, network=True, env=cache)
     context.logging_to(context.loop.logs(_SLOT)).log.command("tests.log", " ".join(argv), result)
     cases: list[Case] = []
     with suppress(ValueError):

@@ -74,12 +74,14 @@ def carry_over(context: Context, say: Say) -> Release | None:
     waited = [entry.iteration for entry in commits(repo, loop, [old, f"^{current.commit}"])]
     proven = marks_in(commits(repo, loop, [previous.commit, f"^{current.commit}"]))
     standing = [n for n in waited if (was := logged(loop, n)) and was.outcome == "landed"]
-    tip, fault = keep_up(context)
+    tip, fault = keep_up(context := context.logging_to(context.log.folder, say))
     for record in filter(None, (logged(loop, number) for number in standing)):
         if record.outcome != "landed":
             what = f'iteration {record.iteration} of {loop.name}, "{one_line(subject(record), 80)}"'
             say(f"The update drops {what}. {one_line(record.detail or '', 300)}")
     if not repo.contains(tip, current.commit):
+        if proven:
+            say(f"The changes of {loop.name} are not live until {repo.root} has this update too.")
         return None
     queue = commits(repo, loop, [tip, f"^{current.commit}"])
     if not (kept := list(takewhile(lambda entry: _is_among(entry, proven), queue))):

@@ -22,7 +22,7 @@ from automaton.cli.output import has_terminal, progress, report, show, warn
 from automaton.errors import AutomatonError
 from automaton.install.own_loop import note_choice
 from automaton.iteration.admission import open_context
-from automaton.iteration.agent_readiness import agent_notes
+from automaton.iteration.agent_readiness import agent_notes, ask_for_token
 from automaton.iteration.own.offering import note_template
 from automaton.loops.lifecycle import configure_loop, create_loop, delete_loop
 from automaton.loops.loop_json import load_definition
@@ -256,6 +256,8 @@ def review(
     """
     definition, asking = load_definition(loop), not trust and has_terminal()
     context = open_context(loop, definition, Scope(loop.private), progress)
+    if asking:
+        ask_for_token(loop, definition)
     context.log.warn(*agent_notes(loop, definition))
     commit = Branch.of(context).latest()
     rehearsal = _rehearsal(context, commit) if checks and (trust or (own and asking)) else None

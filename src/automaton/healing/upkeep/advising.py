@@ -54,7 +54,7 @@ class Other:
             e for e in self.entries if (e.iteration or 0) > after and e.definition in current
         ]
         gates = partial(gate_logs, self.loop, self.definition)
-        return Evidence(self.definition, entries, gates, self.now)
+        return Evidence(self.definition, entries, gates)
 
 
 def find_waste(other: Other) -> tuple[Remedy, str] | None:

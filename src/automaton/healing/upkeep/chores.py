@@ -1,12 +1,14 @@
 """A self-improvement loop's tick does the first of these that has anything to do."""
 
 import time
+import traceback
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from automaton.errors import AutomatonError, OutOfTime
+from automaton.healing.reporting import queue_crash
 from automaton.healing.upkeep.advising import Other, effect_of, find_waste
 from automaton.healing.upkeep.failings import find_failings
 from automaton.healing.upkeep.housekeeping import free_caches, revive_schedule
@@ -21,6 +23,7 @@ from automaton.store.records import Iteration, Verdict
 from automaton.store.register import registered
 from automaton.store.tasks import add_task, all_tasks, next_task
 from automaton.store.upkeep import LAST_EXAM, UPKEEP, Exam, save_remedy
+from automaton.system.secrets import redact
 from automaton.system.text import counted
 from automaton.workspaces.context import Context
 
@@ -31,8 +34,15 @@ _MOST_FAILINGS = 20
 def do_a_chore(context: Context, run: str | None) -> Iteration | None:
     """None leaves the tick to an ordinary iteration, on a task or on Automaton's source."""
     loop = context.loop
-    if done := look_after_others(loop, context.definition.schedule.interval_seconds, run):
-        return done
+    try:
+        if done := look_after_others(loop, context.definition.schedule.interval_seconds, run):
+            return done
+    except (AutomatonError, OSError, OutOfTime):
+        raise
+    # A bug here would else end every tick before an agent could be given the task to mend it.
+    except Exception as error:
+        task = queue_crash(redact("".join(traceback.format_exception(error))))
+        context.log.warn(f"The look at other loops crashed. That is task {task and task.id}.")
     with suppress(AutomatonError):
         if offer := offer_template(loop, run):
             return offer

@@ -11,13 +11,13 @@ from automaton.healing.failure_summary import scrubbed
 from automaton.healing.upkeep.advising import Other
 from automaton.healing.upkeep.gate_logs import gate_logs
 from automaton.languages.protocol import Trace
-from automaton.loops.agent_names import CODING_AGENTS
+from automaton.loops.agent_names import AGENT_CLIS
 from automaton.store.records import Iteration
 from automaton.system.secrets import redact
 from automaton.system.text import fingerprint
 
 _SAMPLE_LINES = 8
-_UNCLASSIFIED = re.compile(rf"({'|'.join(CODING_AGENTS)}) failed: (.*)", re.DOTALL)
+_UNCLASSIFIED = re.compile(rf"({'|'.join(AGENT_CLIS)}) failed: (.*)", re.DOTALL)
 # These are understood, and only the owner can mend them.
 _UNPAID = re.compile(r"insufficient_quota|credit balance|billing", re.IGNORECASE)
 _TALLY = re.compile(

@@ -30,7 +30,6 @@ class Evidence(NamedTuple):
     definition: Definition
     entries: Entries
     gates: Callable[[Iteration], list[GateLog]]
-    now: float
 
 
 class Finding(NamedTuple):
@@ -191,12 +190,18 @@ def _usd(entries: Entries) -> float:
     return sum(entry.cost.usd or 0 for entry in entries if entry.cost)
 
 
-def _usd_a_day(seen: Evidence) -> float | None:
-    """Over a day at least, so that a burst of ticks by hand is not taken for a rate."""
-    starts = [entry.started.timestamp() for entry in seen.entries if entry.started]
-    if len(starts) < REPEATS:
+def _a_day(definition: Definition, usd: float) -> float:
+    """What iterations that cost so much come to, at the loop's schedule and within its cap."""
+    cap = definition.limits.usd_per_day
+    return min(usd * _DAY / definition.schedule.interval_seconds, math.inf if cap is None else cap)
+
+
+def _lost_a_day(seen: Evidence) -> float | None:
+    """Not by the clock, or a burst of ticks by hand would pass for the loop's rate."""
+    if len(paid := [entry for entry in seen.entries if entry.cost]) < REPEATS:
         return None
-    return _usd(_in_vain(seen.entries)) / max((seen.now - starts[0]) / _DAY, 1)
+    share = _usd(_in_vain(paid)) / _usd(paid) if _usd(paid) else 0
+    return share * _a_day(seen.definition, _usd(paid) / len(paid))
 
 
 def _nothing_kept(seen: Evidence) -> Finding | None:
@@ -206,15 +211,14 @@ def _nothing_kept(seen: Evidence) -> Finding | None:
     # A loop that has kept something lately gets more patience.
     if len(lost) < (2 if kept else 1) * _FRUITLESS:
         return None
-    each, cap = _usd(lost) / len(lost), definition.limits.usd_per_day
-    rate = min(each * _DAY / definition.schedule.interval_seconds, math.inf if cap is None else cap)
-    if rate <= each:
+    each = _usd(lost) / len(lost)
+    if (rate := _a_day(definition, each)) <= each:
         return None
     return Finding(
         {"schedule.interval_seconds": _DAY},
         f"set schedule.interval_seconds to {_DAY}, for one try a day",
         f"It has spent {total_cost(list(lost))} with nothing kept ({_named(lost)}).",
-        f"up to ${rate - each:.2f} a day, until you give it a new goal or a task.",
+        f"up to ${rate - each:.2f} a day.",
     )
 
 
@@ -225,6 +229,6 @@ WASTES = {
         _noisy, lambda seen: _share(*_measurements(seen)), "{:.0%} of verdicts left open"
     ),
     "gate-order": Waste(_slow_gate_first, _gate_seconds, "{:.1f} s of gates for each failure"),
-    "nothing-kept": Waste(_nothing_kept, _usd_a_day, "${:.2f} a day for nothing"),
+    "nothing-kept": Waste(_nothing_kept, _lost_a_day, "${:.2f} a day for nothing, at its schedule"),
 }
 """A particular cause comes before the general one, which it may explain."""

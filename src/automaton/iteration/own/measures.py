@@ -15,6 +15,7 @@ from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 
+from automaton import paths
 from automaton.measure.meters.complexity import complexity
 from automaton.measure.meters.project import NO_LIMIT
 from automaton.measure.meters.suite import watch
@@ -22,6 +23,8 @@ from automaton.system import process
 from automaton.system.git.running import run_git
 
 QUICK_TESTS = 'PYTHONPATH=src "$AUTOMATON_PYTHON" -m pytest --quick -q'
+_OF_THE_MACHINE = "automaton/system/survivors.py"
+"""Its work grows with the number of processes that happen to be running."""
 Reading = tuple[float, list[tuple[str, str]]]
 """The value, and the places to work on: each a file, with what is to be done there."""
 
@@ -62,6 +65,7 @@ def _instructions() -> Reading:
         (project := home / "project").mkdir()
         (project / "value").write_bytes(b"9\n")
         variables = {name: value for name, value in os.environ.items() if "AUTOMATON" not in name}
+        variables |= {name: str(home / name) for name in paths.pinned()}
         variables |= {"HOME": scratch, "PYTHONPATH": str(source), "PYTHONHASHSEED": "0"}
         identity = ("-c", "user.name=Automaton", "-c", "user.email=automaton@localhost")
         for arguments in (["init"], ["add", "value"], [*identity, "commit", "-m", "Start"]):
@@ -87,6 +91,7 @@ def _instructions() -> Reading:
         if run_git(project, "show", "automaton/m:value").out.strip() != "7":
             sys.exit("The ticks did not land their changes.")
         counts = Counter[str](json.loads((home / "counts").read_bytes()))
+    del counts[_OF_THE_MACHINE]
     return counts.total(), [
         (
             f"src/{name}",
