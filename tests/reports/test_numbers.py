@@ -6,6 +6,8 @@ import time
 
 import pytest
 
+from automaton.reports.period import Period
+from automaton.reports.spending import spending_of
 from automaton.store.calls import PaidCall, note_call
 from automaton.store.money import spent_today
 from automaton.store.records import Comparison, Cost
@@ -151,6 +153,7 @@ def test_a_call_counts_once_under_its_role_even_if_it_left_no_record(project):
     note_call(story.loop, PaidCall(now, "planner", 3, 1, Cost(2)))
 
     assert "$3.25 (planner $2.00, work $1.00, challenge $0.25)" in story.say("--report")
+    assert spending_of(story.loop, Period("night", "no iteration", [])) == {}
 
 
 @pytest.mark.long

@@ -17,6 +17,8 @@ _ROUNDING = 1e-6
 def spending_of(loop: Loop, period: Period) -> Spending:
     """Where a call was not noted by itself, the record of its iteration or its look stands in."""
     entries, run = period.entries, period.run
+    if not entries and period.opens is None:
+        return {}
     starts = (entry.started.timestamp() for entry in entries if entry.started)
     opens = next(starts, 0) if period.opens is None else period.opens
     closes = run.ended.timestamp() if run and run.ended else math.inf
