@@ -4,23 +4,42 @@ import json
 import random
 import time
 from collections import Counter
+from contextlib import suppress
 
 import psutil
 import pytest
 
 from tests.forges.servers import TOKEN, Hub, make_certificate, serving
 from tests.forges.team import Runner, share
-from tests.support import require, wait_for
+from tests.support import Project, require, wait_for
 
 CAP = 70
+RECORD = "refs/automaton/demo/shared/record"
 
 
 def kill(tick):
-    """As when a machine goes away, nothing of the tick is left."""
-    family = [process := psutil.Process(tick.pid), *process.children(recursive=True)]
-    for each in family:
-        if each.is_running():
-            each.kill()
+    """As when a machine goes away: nothing of the tick is left, and the server lives on."""
+    waiting, servers = [psutil.Process(tick.pid)], []
+    for process in waiting:
+        with suppress(psutil.Error):
+            if "-pack " in " ".join(process.cmdline()):
+                servers.append(process)
+            else:
+                process.suspend()
+                waiting += process.children()
+                process.kill()
+    psutil.wait_procs(servers, timeout=2)
+
+
+def let_the_lease_end(remote, folder):
+    """In place of waiting for it, which `test_shared.py` does."""
+    clock = Project(folder)
+    clock.git("pull", "-q", remote, RECORD)
+    header = json.loads((folder / "record.json").read_text())
+    if header["lease"]:
+        header["lease"]["until"] = 0
+        clock.commit({"record.json": json.dumps(header)})
+        clock.git("push", "-q", remote, f"HEAD:{RECORD}")
 
 
 @pytest.mark.slow
@@ -41,29 +60,26 @@ def test_no_number_or_change_comes_twice_and_the_cap_holds(
     dice = random.Random(1)
     with serving(Hub(remote), make_certificate(tmp_path)) as hub:
         land = {"pull_request": "each", "repository": f"{hub.host}/owner/name"}
-        limits = {"usd_per_day": CAP, "iteration_seconds": 40}
+        limits = {"usd_per_day": CAP}
         metric = {"command": "ls", "read": "count", "direction": "higher"}
         settings = {"land": land, "limits": limits, "metric": metric, "healer__every": 0}
         project.create(agent__command=agent, sandbox__writable=[str(calls)], **settings)
         share(project)
-        seconds, ticks, killed = 1.0, 0, 0
-        while ticks < 100:
+        seconds, killed = 1.0, 0
+        for ticks in range(100):
             before = numbers.read_text()
             tick = (runner := Runner(tmp_path, remote)).start("--tick", "demo", "--json")
             wait_for(lambda t=tick, b=before: numbers.read_text() != b or t.poll() is not None)
             started = time.monotonic()
-            if tick.poll() is None and killed < min(20, ticks / 3):
+            if tick.poll() is None and killed < min(20, ticks / 2):
                 time.sleep(dice.uniform(0, seconds))
                 if tick.poll() is None:
                     kill(tick)
                     killed += 1
             if not (said := tick.communicate()[0]):
-                ticks += 1
-            elif (result := json.loads(said))["reason"] == "locked":
-                time.sleep(20)
-            else:
-                ticks += 1
-                seconds = time.monotonic() - started if result["iteration"] else seconds
+                let_the_lease_end(remote, runner.home / "clock")
+            elif json.loads(said)["iteration"]:
+                seconds = time.monotonic() - started
             if waiting := [pull for pull in hub.pulls if pull["state"] == "open"]:
                 project.git("fetch", "-q", "origin", waiting[0]["head"]["ref"])
                 project.git("merge", "-q", "--no-edit", "FETCH_HEAD")

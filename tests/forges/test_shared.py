@@ -232,3 +232,15 @@ def test_tasks_that_two_clones_add_at_once_are_both_kept():
         "last_id": 3,
         "tasks": [*runners["tasks"], {"id": 3, "text": "b"}],
     }
+
+
+@long
+def test_what_the_user_removes_from_the_base_does_not_stay_in_the_remote(project, remote):
+    project.loop()
+    share(project)
+    mistake = project.commit({"password": "swordfish\n"})
+    project.git("push", "-q", "origin", "main")
+    project.ends("landed")
+    project.git("push", "-qf", "origin", "main~1:main")
+    project.ends("landed")
+    assert mistake not in project.git("-C", remote, "rev-list", "--all")

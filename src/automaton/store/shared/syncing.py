@@ -126,13 +126,10 @@ class Remote:
             sharing = self.sharing
             header = self._header(sharing, token, release)
             files = record.export(self.loop, header)
-            parents = [sharing.synced] if sharing.synced and header.serial % _CHAIN else []
+            parents = filter(None, [self._parent(sharing, header), header.work])
             commit = transport.commit_of(self.project, files, parents, f"Record {header.serial}")
-            own = [f"{commit}:{ref}"]
-            if header.work != sharing.work:
-                own.append(f"+{header.work}:{remote_refs(self.loop)}work")
             swap = ("--atomic", f"--force-with-lease={ref}:{sharing.synced or ''}", *options)
-            result = self.project.push_refs(sharing.remote, [*own, *refspecs], *swap)
+            result = self.project.push_refs(sharing.remote, [f"{commit}:{ref}", *refspecs], *swap)
             if result.ok:
                 self._note(commit, header, files)
                 return result
@@ -142,6 +139,13 @@ class Remote:
             if self.sharing.synced == sharing.synced:
                 break
         return result
+
+    def _parent(self, sharing: Sharing, header: Header) -> str | None:
+        """None for a new root. No earlier record may keep what the user has removed reachable."""
+        is_kept = header.work == sharing.work or work.is_history_kept(
+            self.project, self.loop, sharing.work
+        )
+        return sharing.synced if is_kept and header.serial % _CHAIN else None
 
     def _claim(self, token: str | None) -> None:
         """The token is noted before the push, so that a kill leaves no lease that nobody owns."""
@@ -194,7 +198,7 @@ class Remote:
             work.bring_along(self.project, loop, refs["base"])
             loop.store.write(SHARING, Sharing(sharing.remote, sharing.base, sharing.lease_seconds))
         elif commit != sharing.synced:
-            files, theirs = self._checked(commit, refs.get("work"), sharing)
+            files, theirs = self._checked(commit, sharing)
             lease = theirs.header.lease
             is_mine = bool(lease and lease.token == sharing.token)
             if not sharing.synced and loop.store.read(JOURNAL).last_iteration:
@@ -220,9 +224,7 @@ class Remote:
                 theirs = merged(base, theirs, mine)
             self.loop.store.write(document, msgspec.convert(theirs, document.kind))
 
-    def _checked(
-        self, commit: str, fetched_work: str | None, sharing: Sharing
-    ) -> tuple[record.Files, Record]:
+    def _checked(self, commit: str, sharing: Sharing) -> tuple[record.Files, Record]:
         ref = f"{remote_refs(self.loop)}record"
         what = f"The record of {self.loop.name} in {sharing.remote}"
         try:
@@ -231,8 +233,8 @@ class Remote:
                 cause = f"{what} was written by a newer Automaton (format {found})."
                 raise AutomatonError(cause, "Run `automaton --update`.")
             header = (theirs := record.parse(self.loop, files)).header
-            if header.work and header.work != fetched_work:
-                raise ValueError("the changes that lie beside it are not those that it names")
+            if header.work and not self.project.contains(commit, header.work):
+                raise ValueError("the changes that it holds are not those that it names")
             if header.identity == sharing.identity and header.serial <= sharing.serial:
                 raise ValueError("it was set back behind what this clone has seen")
         except ValueError as error:

@@ -1,8 +1,4 @@
-"""The record's two refs in git: fetching them, reading them and making their commits.
-
-`record` holds the files. `work` has the loop's branch as its first parent, and as its others the
-commits that may still be accepted, dropped or rolled back.
-"""
+"""The record's ref in git: fetching it, reading it and making its commits."""
 
 import tempfile
 from collections.abc import Iterable
@@ -31,7 +27,7 @@ class Unreachable(AutomatonError):
 
 
 def fetch(project: Project, loop: Loop, sharing: Sharing) -> dict[str, str]:
-    """Returns the commits of `base`, `record` and `work`, as far as the remote has them."""
+    """Returns the commits of `base` and, if the remote has one, of `record`."""
     here = local_refs(loop)
     only = (
         "--no-tags --prune --no-prune-tags --refmap= --no-write-fetch-head --no-recurse-submodules"

@@ -1,4 +1,8 @@
-"""The commits that travel with a shared loop's record. None is a commit of the user's own."""
+"""The commits that travel with a shared loop's record. None is a commit of the user's own.
+
+One commit, `work`, has the loop's branch as its first parent. Its other parents are the changes
+that may still be accepted, dropped or rolled back. It is itself a parent of the record's commit.
+"""
 
 import re
 
@@ -44,6 +48,12 @@ def _own(repo: Repo, loop: Loop, commits: list[str], known: list[str]) -> dict[s
         is_marked = re.search(rf"(?m)^Automaton-Loop: {re.escape(loop.name)}$", text)
         found[commit] = bool(is_marked) and all(found.get(parent, True) for parent in parents)
     return found
+
+
+def is_history_kept(project: Project, loop: Loop, work: str | None) -> bool:
+    """Whether all that `work` leads to is still on the base, or is the loop's own."""
+    base = f"{local_refs(loop)}base"
+    return not work or all(_own(project, loop, [f"{work}^@"], [base]).values())
 
 
 def unpack(project: Project, loop: Loop, work: str | None) -> None:
