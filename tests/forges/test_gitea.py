@@ -74,6 +74,7 @@ def test_an_issue_becomes_a_request_that_a_review_amends(server, team, tick):
     assert tick("landed")["task"] == 1
     (pull,) = server.pulls().values()
     assert f"Closes #{issue}" in pull["body"]
+    assert tick.last.status()["pull_requests"] == [pull["number"]]
     assert [each["name"] for each in pull["labels"]] == ["bot"]
     assert [each["login"] for each in pull["requested_reviewers"]] == ["writer"]
     assert tick.last.json("--tasks", "demo")["tasks"][0]["check"] is None

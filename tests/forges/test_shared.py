@@ -102,6 +102,7 @@ def test_steering_during_another_runners_tick_is_kept(project, runner, calls):
     noting(project, calls)
     tick = caught_at_work(runner(), calls)
     project.run("--add-task", "demo", "Later")
+    assert project.status()["leased_until"] and not project.status()["needs"]
     project.run("--pause-loop", "demo")
     assert "Another runner" in project.run("--drop", "demo", 1, code=1).stderr
     (calls / "hold").unlink()

@@ -144,6 +144,19 @@ def test_the_healer_is_part_of_the_cost(project):
     assert story.json("--report")["cost"]["usd"] == spent_today(story.loop, time.time()).usd == 3.48
 
 
+@pytest.mark.long
+def test_a_repair_and_a_look_that_came_to_nothing_are_part_of_the_cost(project):
+    agent = "echo USAGE usd=0.25; [ $AUTOMATON_ROLE = healer ] || echo 0 > value"
+    story = Story(project, agent__command=agent, gates=["grep -q 1 value"], healer__every=1)
+    story.say("--run", "--iterations", 1)
+
+    report = story.json("--report")
+
+    assert report["notes"] == [] and report["cost"]["usd"] == 0.75
+    assert sorted(report["cost_by_role"]) == ["healer", "repair", "work"]
+    assert spent_today(story.loop, time.time()).usd == 0.75
+
+
 def test_a_call_counts_once_under_its_role_even_if_it_left_no_record(project):
     story, now = Story(project), time.time()
     story.land(cost=Cost(0.5))

@@ -8,13 +8,15 @@ from automaton.forges.delivery_context import Delivery
 from automaton.forges.sending import send, service_of
 from automaton.loops.config import Notify, config_file, load_config
 from automaton.reports.iterations import iteration_facts
+from automaton.reports.period import Period
+from automaton.reports.spending import describe_spending, spending_of
 from automaton.reports.status import status_facts, status_of
 from automaton.store.log import history
 from automaton.store.loop import Loop
 from automaton.store.outbox import Message, Notices
 from automaton.store.records import Iteration
 from automaton.store.state import load_state
-from automaton.store.wording import count_outcomes, subject, total_cost
+from automaton.store.wording import count_outcomes, subject
 from automaton.system.text import counted, duration, fingerprint, one_line
 
 LONG_WAIT = 86400
@@ -117,7 +119,7 @@ def _digest(loop: Loop, notices: Notices, now: float) -> tuple[str, str, str, st
         f"{counted(len(entries), 'iteration')}: {count_outcomes(entries)}",
         *(f"Landed {entry.iteration}: {one_line(subject(entry))}" for entry in landed[-5:]),
         *(f"{label}: {facts[label]}" for label in ("Waiting", "Trend") if label in facts),
-        f"Cost: {total_cost(entries)}",
+        f"Cost: {describe_spending(spending_of(loop, Period('night', '', entries)))}",
         *(f"Needs you: {one_line(need, 300)}" for need in status.needs[:3]),
         f"More: {loop.command('report')}",
     ]

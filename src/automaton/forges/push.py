@@ -38,11 +38,23 @@ def push_branch(delivery: Delivery) -> None:
     delivery.say(f"Pushing {loop.branch} to {remote}")
     refuse_unpushed(delivery, tip)
     prepare_push(delivery, tip, pushed_commit(delivery))
-    result = push_or_replace(delivery.repo, loop, delivery.definition, tip)
+    result = _replace_own(delivery, tip) or push_or_replace(
+        delivery.repo, loop, delivery.definition, tip
+    )
     if not result.ok:
         raise explained(result, remote, loop.branch)
     delivery.outbox.pushed = " ".join([tip, *delivery.destination.urls])
     delivery.save()
+
+
+def _replace_own(delivery: Delivery, tip: str) -> Result | None:
+    """A new clone has no reflog to tell whose commits these are, but it knows what was pushed."""
+    if not (delivery.definition.shared and (pushed := pushed_commit(delivery))):
+        return None
+    remote, branch = delivery.definition.land.remote, delivery.loop.branch
+    lease = f"--force-with-lease=refs/heads/{branch}:{pushed}"
+    result = delivery.repo.project.push(remote, tip, branch, lease)
+    return None if "(stale info)" in result.out else result
 
 
 def explained(result: Result, remote: str, branch: str) -> AutomatonError:

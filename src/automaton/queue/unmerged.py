@@ -41,7 +41,7 @@ def is_full(loop: Loop, definition: Definition) -> bool:
 
 
 def count_unmerged(loop: Loop, base: str) -> int:
-    if (count := loop.store.cached(_COUNT, stamp := _stamp(loop, base))) is None:
+    if (count := loop.store.cached(_COUNT, stamp := branches_stamp(loop, base))) is None:
         from automaton.store.repository import open_repository
 
         count = len(unmerged(open_repository(loop), loop, base))
@@ -50,7 +50,7 @@ def count_unmerged(loop: Loop, base: str) -> int:
     return count
 
 
-def _stamp(loop: Loop, base: str) -> str:
+def branches_stamp(loop: Loop, base: str) -> str:
     """Changes whenever either branch may have moved, however git stores its refs."""
     folder = git_dir_of(loop.project)
     facts = [base]

@@ -30,6 +30,7 @@ from automaton.store.money import spent_today
 from automaton.store.outbox import OUTBOX
 from automaton.store.outcomes import all_held
 from automaton.store.records import Comparison, Cost, Iteration
+from automaton.store.shared.sharing import SHARING
 from automaton.store.state import JOURNAL, TIMING, State, load_state
 from automaton.store.waits import ROOM
 from automaton.store.wording import (
@@ -86,6 +87,12 @@ class LoopStatus(Struct, kw_only=True):
     """The tests that are `flaky`, `failing` on the base, or `renamed` on each run."""
     build_cache_bytes: int = 0
     """The size of the build cache that the project's loops share."""
+    shared: str | None = None
+    """The remote in which the loop lives."""
+    leased_until: datetime | None = None
+    """Set while another runner is at work on a shared loop."""
+    pull_requests: list[int] = []
+    """The numbers of those that are open."""
     needs: list[str] = []
     """What the user has to do, each with its command."""
 
@@ -130,7 +137,11 @@ def _standing(
         status.needs.append(f"Mend the cause, then run {loop.command('resume-loop')}.")
     if not is_trusted(loop, definition):
         status.needs.append(f"Approve its definition: {loop.command('trust-loop')}.")
-    if (draft := loop.store.read(JOURNAL).in_flight) and draft.started:
+    sharing = loop.store.read(SHARING)
+    status.shared = definition.land.remote if definition.shared else None
+    if (lease := sharing.lease) and lease.token != sharing.token and now < lease.until:
+        status.leased_until = _moment(lease.until)
+    elif (draft := loop.store.read(JOURNAL).in_flight) and draft.started:
         if loop.is_at_work():
             status.working_on, status.working_since = draft.iteration, draft.started
         # Its tick may have ended well since the state was read.
@@ -154,7 +165,9 @@ def _schedule(
     if state.status != "running":
         return
     if not (schedule := scheduled(loop)):
-        status.needs.append(f"It is not scheduled: {loop.command('install-schedule')}.")
+        # Another machine may run a shared loop.
+        if not definition.shared:
+            status.needs.append(f"It is not scheduled: {loop.command('install-schedule')}.")
         return
     due = due_at(definition, loop.store.read(TIMING), state.stall, now, "scheduled")
     status.next_tick = _moment(next_firing(loop.key, schedule.interval, due))
@@ -240,7 +253,10 @@ def _money(
 def _deliveries(
     status: LoopStatus, loop: Loop, definition: Definition, state: State, now: float
 ) -> None:
-    status.needs += loop.store.read(OUTBOX).troubles.values()
+    outbox = loop.store.read(OUTBOX)
+    status.needs += outbox.troubles.values()
+    posted = [each.posted for each in outbox.github.requests.values() if not each.merged_as]
+    status.pull_requests = [p.number for p in (outbox.github.pull, *posted) if p and p.number]
 
 
 def _moment(seconds: float | None) -> datetime | None:
@@ -257,6 +273,9 @@ def status_facts(status: LoopStatus, now: float, bars: bool = False) -> dict[str
     loop = Loop(status.name, Path(status.project))
     facts = {
         "Waiting": _describe_waiting(loop, status),
+        "In review": listing([f"pull request {number}" for number in status.pull_requests]),
+        "Shared": status.shared
+        and f"in {status.shared}" + ", where another runner is at work" * bool(status.leased_until),
         "Waits for": status.waiting_since
         and f"{status.waiting_for}, for {_roughly(now - status.waiting_since.timestamp())} now",
         "Tests": "; ".join(describe_doubts(status.doubtful_tests)),
@@ -286,7 +305,7 @@ def status_facts(status: LoopStatus, now: float, bars: bool = False) -> dict[str
 def _describe_waiting(loop: Loop, status: LoopStatus) -> str | None:
     if status.waiting is None:
         return None
-    if not status.last:
+    if not (status.last or status.looked_at):
         return f"nothing yet; try {loop.command('tick')}"
     if not status.waiting:
         return "nothing to merge"

@@ -5,7 +5,7 @@ from contextlib import suppress
 from msgspec import Struct
 
 from automaton.errors import AutomatonError
-from automaton.queue.unmerged import _stamp, unmerged
+from automaton.queue.unmerged import branches_stamp, unmerged
 from automaton.store.database import Cache
 from automaton.store.loop import Loop
 from automaton.system.text import one_line
@@ -28,7 +28,7 @@ _WAITING = Cache("waiting", list[Waiting])
 
 
 def position_of(loop: Loop, base: str) -> str:
-    return _stamp(loop, base)
+    return branches_stamp(loop, base)
 
 
 def waiting_commits(loop: Loop, base: str) -> list[Waiting]:

@@ -10,6 +10,7 @@ from automaton.agents.calls.variables import agent_variables
 from automaton.agents.protocol import Call, Reply, Way
 from automaton.loops.booking import Booking
 from automaton.loops.definition import Definition
+from automaton.store.calls import PaidCall, note_call
 from automaton.store.loop import Loop
 from automaton.store.records import Cost, Ended, Failure
 from automaton.store.state import JOURNAL, add_cost
@@ -96,7 +97,7 @@ class Session:
         self._lock = threading.Lock()
         self._finished_at: float | None = None
         self._ledger_read, self._booked = 0.0, Cost()
-        self._ran = False
+        self._ran, self._started = False, time.time()
 
     def __enter__(self) -> "Session":
         return self
@@ -132,6 +133,7 @@ class Session:
         self._ran = True
         # A call that is killed before it tells any usage has an unknown cost, and not none.
         add_cost(context.loop, Cost())
+        self._note(self._booked)
         result = call.shell.run(
             self._with_census(command),
             timeout=self.settings.timeout_seconds,
@@ -203,7 +205,13 @@ class Session:
         self.booking.update(cost)
         if cost != self._booked:
             add_cost(self.call.context.loop, cost.beyond(self._booked))
+            self._note(cost)
         self._booked = cost
+
+    def _note(self, cost: Cost) -> None:
+        call = self.call
+        paid = PaidCall(self._started, call.role, call.iteration, call.candidate, cost)
+        note_call(call.context.loop, paid)
 
     def _overrun(self, now: float) -> Ended | None:
         """Other calls spend too, so the ledger is read again even while this one is quiet."""
