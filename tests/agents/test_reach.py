@@ -99,7 +99,7 @@ def test_a_stored_loop_keeps_its_home_and_network(project, home, serve, sandboxe
 
 def test_a_new_loop_is_closed_even_if_its_agent_comes_later(project):
     project.create(gates=["true"])
-    project.configure(agent__name="claude")
+    project.configure(agent={"name": "claude"})
     agent = read_raw(project.folder() / "loop.json")["agent"]
     assert (agent["hosts"], agent["readable"]) == ([], [])
 

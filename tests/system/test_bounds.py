@@ -86,6 +86,16 @@ def test_folders_nested_beyond_any_path_break_neither_ticks_nor_deleting(project
     assert not Loop("demo", project.path).workspaces.exists()
 
 
+@pytest.mark.long
+def test_a_file_at_the_bottom_of_1500_folders_is_rejected_and_crashes_nothing(project):
+    nest = f'{PYTHON} \'import os\nfor _ in range(1500): os.mkdir("a"); os.chdir("a")\nopen("f", "w")\''
+    project.loop(f"{DECREMENT}; rm -rf a; {nest}")
+    for _ in range(2):
+        assert "too long" in project.ends("rejected", "too-large")["detail"]
+    project.run("--delete-loop", "demo")
+    assert not Loop("demo", project.path).workspaces.exists()
+
+
 @pytest.mark.quick
 def test_removing_follows_no_link_however_deep_and_closed(tmp_path, monkeypatch):
     (tmp_path / "kept").mkdir()

@@ -17,6 +17,8 @@ from automaton.workspaces.context import Context
 
 _FILE_HEADER = re.compile(rb"^diff --git .*\n(?:(?!@@|diff --git ).*\n)*", re.MULTILINE)
 _FULL_FILES = 10
+# The most that macOS allows, and a project has its own folder in front.
+_LONGEST_PATH = 1024
 
 
 def check(context: Context, brief: Brief, found: Evidence) -> Ruling:
@@ -72,6 +74,8 @@ def screen(workspace: Workspace, baseline: str, path: str, limits: Limits) -> Ve
     if not workspace.holds(path):
         return None
     place, name = workspace.tree / path, listing([redact(path)])
+    if len(os.fsencode(path)) > _LONGEST_PATH and not workspace.repo.read(baseline, path):
+        return Verdict("rejected", "too-large", f"The path {name} is too long to check out.")
     if place.is_symlink():
         if _leads_out(workspace.tree, path):
             return Verdict(

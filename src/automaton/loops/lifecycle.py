@@ -23,6 +23,7 @@ from automaton.system.survivors import end_survivors
 
 _STOP_SECONDS = 30
 _MOST_WAITING = 20
+_WALLS = ("hosts", "readable")
 
 
 def create_loop(
@@ -75,13 +76,18 @@ def draft(
     raw = with_settings(raw, settings)
     if template:
         raw = complete(template, raw, repo, head)
-    if isinstance(agent := raw.get("agent", {}), dict):
-        # Whichever agent the loop has now: an agent CLI may be chosen later.
-        raw["agent"] = agent | {key: [] for key in ("hosts", "readable") if key not in agent}
+    # Whichever agent the loop has now: an agent CLI may be chosen later.
+    raw = _walled(raw, {key: [] for key in _WALLS})
     raw["base"] = raw.get("base") or repo.current_branch()
     source = f"{template.folder / 'loop.json'}" if template and not settings else "The definition"
     _check_branches(loop, repo, parse_definition(raw, loop.name, source))
     return raw
+
+
+def _walled(raw: Raw, walls: Raw) -> Raw:
+    if not isinstance(agent := raw.get("agent", {}), dict):
+        return raw
+    return raw | {"agent": agent | {key: walls[key] for key in walls if key not in agent}}
 
 
 def _names_command(settings: Sequence[str]) -> bool:
@@ -114,7 +120,14 @@ def _check_branches(loop: Loop, repo: Project, definition: Definition) -> None:
 
 def configure_loop(loop: Loop, settings: Sequence[str]) -> Definition:
     with loop.store.transaction():
-        raw = with_settings(read_raw(loop.definition_file), settings)
+        raw = with_settings(before := read_raw(loop.definition_file), settings)
+        if any(setting.startswith("agent=") for setting in settings):
+            # To replace the agent as a whole is not to open the home and the network to it.
+            old = before.get("agent")
+            raw = _walled(
+                raw,
+                {key: old[key] for key in _WALLS if key in old} if isinstance(old, dict) else {},
+            )
         definition = parse_definition(raw, loop.name, "The definition")
         if any(setting.startswith(("base=", "directory=")) for setting in settings):
             _check_branches(loop, Project.containing(loop.project), definition)

@@ -13,7 +13,6 @@ from automaton.loops.definition import AgentSettings
 from automaton.store.loop import Loop
 from automaton.store.records import Failure
 from automaton.system.network.hosts import LOOPBACK, Host, parse_host, parse_hosts
-from automaton.system.network.proxy import Proxy
 from automaton.system.sandbox.policy import Passage
 from automaton.system.text import listing
 from automaton.workspaces.shell import Shell
@@ -34,6 +33,9 @@ class Reach:
         self, cli: Cli, launch: Launch, shell: Shell, needed: Sequence[Path], provider: str
     ) -> None:
         """`needed` are the folders of the CLI's own program. Its home has to be furnished."""
+        # Every tick loads this file, and most have no use for TLS and HTTP.
+        from automaton.system.network.proxy import Proxy
+
         settings = self._settings = launch.settings
         named, home = readable_places(settings), Path.home().resolve()
         self._hidden = [] if shows_home(settings) or home == home.parent else [home]
