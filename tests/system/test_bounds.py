@@ -88,7 +88,7 @@ def test_folders_nested_beyond_any_path_break_neither_ticks_nor_deleting(project
 
 @pytest.mark.long
 def test_a_file_at_the_bottom_of_1500_folders_is_rejected_and_crashes_nothing(project):
-    nest = f'{PYTHON} \'import os\nfor _ in range(1500): os.mkdir("a"); os.chdir("a")\nopen("f", "w")\''
+    nest = 'd=$(printf "a/%.0s" $(seq 1500)); mkdir -p $d; touch ${d}f'
     project.loop(f"{DECREMENT}; rm -rf a; {nest}")
     for _ in range(2):
         assert "too long" in project.ends("rejected", "too-large")["detail"]

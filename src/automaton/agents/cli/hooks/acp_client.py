@@ -127,4 +127,5 @@ async def main(exchange: str, command: str, model: str, extent: str) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(asyncio.run(main(*sys.argv[1:])))
+    # At once, and with the loop open: asyncio else complains of pipes that are just closing.
+    os._exit(asyncio.new_event_loop().run_until_complete(main(*sys.argv[1:])))
