@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from automaton.checks.behaviour.challenge import kept, trial
+from automaton.checks.behaviour.challenge import trial
 from automaton.checks.behaviour.challenge.disguises import disguise
 from automaton.checks.behaviour.challenge.trial import Trial, is_same_output
 from automaton.loops.loop_json import load_definition
@@ -149,7 +149,7 @@ def test_who_is_asked(project, agent, challenge, expected):
     loop = make_loop(
         project, agent__name=agent, **values, **ON | {"same_behaviour__challenge": challenge}
     )
-    assert kept.has_challenger(load_definition(loop)) == expected
+    assert load_definition(loop).has_challenger == expected
 
 
 RIVALS = f"echo $AUTOMATON_CANDIDATE > value; {HONEST}; [ $AUTOMATON_CANDIDATE -gt 2 ] || {BREAK}"

@@ -9,7 +9,6 @@ from msgspec.structs import replace
 from automaton.agents.calls.calling import require_agent, require_no_wait
 from automaton.checks.baseline.establishing import establish
 from automaton.checks.behaviour.challenge.challenger import UNCHALLENGED
-from automaton.checks.behaviour.challenge.kept import has_challenger
 from automaton.checks.check import Brief, Evidence
 from automaton.checks.judge import FROM_THE_GATES, judge
 from automaton.checks.sealing.rules import Seals
@@ -79,7 +78,7 @@ def _waiting(context: Context) -> tuple[Iteration, Task | None] | None:
     definition = context.definition
     metrics = [metric for metric in (definition.metric, *definition.guards) if metric.command]
     is_noisy = definition.holdout.command or not all(metric.is_exact for metric in metrics)
-    if not (is_noisy or has_challenger(definition)):
+    if not (is_noisy or definition.has_challenger):
         return None
     for record in history(context.loop, last=_RECENT):
         if record.outcome != "held" or record.reason not in ("inconclusive", UNCHALLENGED):
@@ -87,7 +86,7 @@ def _waiting(context: Context) -> tuple[Iteration, Task | None] | None:
         if (record.detail or "").startswith(AGAIN) or record.definition != context.digest[:12]:
             continue
         # There is one more try, and a cap or a limit must not use it up.
-        if has_challenger(definition) and not _can_ask(context):
+        if definition.has_challenger and not _can_ask(context):
             return None
         if record.task is None:
             return record, None

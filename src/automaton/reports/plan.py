@@ -4,7 +4,6 @@ from msgspec import Struct
 
 from automaton.agents.cli.reach import shows_home
 from automaton.checks.baseline.establishing import Rehearsal
-from automaton.checks.behaviour.challenge.kept import has_challenger
 from automaton.checks.sealing.rules import DEFAULT_SEALS, Seals
 from automaton.checks.stick.survey import describe_stick
 from automaton.languages import words
@@ -144,7 +143,7 @@ def _behaviour(definition: Definition, found: Rehearsal) -> list[str | None]:
         "has to stay the same: each changed line has to run, and calls are compared for up to "
         + duration(settings.max_seconds),
         "one more agent call challenges each change that would land"
-        if has_challenger(definition)
+        if definition.has_challenger
         else None,
         *(f"not checked: {why}" for why in found.unchecked),
     ]
@@ -223,15 +222,24 @@ def _sending(
         return []
     land = definition.land
     address = ", ".join(destination.urls) or "which does not exist yet"
-    github = destination.repository or "GitHub, once land.repository says where"
+    forge = destination.repository or "the forge, once land.repository says where"
+    is_each = land.pull_request == "each"
+    branches = f"{loop.branch}--N for each change" if is_each else loop.branch
+    requests = f"up to {land.open_requests} pull requests" if is_each else "a pull request"
     return [
-        f"pushes {loop.branch} to {land.remote} ({address}), and no commit of yours"
-        if land.push or land.pull_request
+        f"the loop's record to {land.remote} ({address}), where it follows {definition.base}"
+        if definition.shared
         else None,
-        f"a pull request on {github}; its reviews and failed checks become tasks"
+        f"pushes {branches} to {land.remote} ({address}), and no commit of yours"
+        if land.push or land.pull_request or definition.shared
+        else None,
+        f"{requests} on {forge}; reviews and failed checks there become tasks"
         if land.pull_request
         else None,
-        f"an issue on {github} for each task and each run" if land.issues else None,
+        f"an issue on {forge} for each task and each run" if land.issues else None,
+        f"takes the issues on {forge} that are labelled {land.label} as tasks"
+        if land.label
+        else None,
     ]
 
 

@@ -27,6 +27,7 @@ from automaton.store.outcomes import all_held
 from automaton.store.records import Behaviour, Comparison, Cost, Iteration, Tests, sum_costs
 from automaton.store.repository import open_repository
 from automaton.store.runs import is_going
+from automaton.store.shared.sharing import SHARING
 from automaton.store.state import JOURNAL, State, load_state
 from automaton.store.tasks import all_tasks
 from automaton.store.wording import count_outcomes, describe_outcome, subject
@@ -301,9 +302,9 @@ def commands_for(
     commands = {"Inspect the log": typed(loop, "log")}
     if waiting:
         place = ["-C", str(loop.project)] if loop.has_namesake else []
-        commands["Inspect the diff"] = shlex.join(
-            ["git", *place, "diff", f"{definition.base}...{loop.branch}"]
-        )
+        refs = loop.store.read(SHARING).branches(loop)
+        span = "...".join(refs.get(name, name) for name in (definition.base or "", loop.branch))
+        commands["Inspect the diff"] = shlex.join(["git", *place, "diff", span])
         commands["Keep all"] = typed(loop, "apply")
         commands["Keep as one"] = typed(loop, "apply", "--squash")
     if open_ones := [landing.iteration for landing in landings if landing.commit in waiting]:

@@ -16,6 +16,7 @@ from automaton.store.local import APPROVAL, Approval
 from automaton.store.log import Record, export_record, import_record
 from automaton.store.loop import Loop, loops_folder
 from automaton.store.money import ledger
+from automaton.store.shared.sharing import SHARING, Sharing
 from automaton.store.state import JOURNAL, TIMING, Journal, Timing
 from automaton.system import files
 
@@ -139,4 +140,5 @@ def start_afresh(loop: Loop) -> None:
         store.write(JOURNAL, Journal(last))
         store.write(APPROVAL, Approval())
         store.write(TIMING, Timing())
+        store.write(SHARING, Sharing())
     files.remove(loop.logs(0).parent)

@@ -6,8 +6,6 @@ from msgspec.structs import replace
 from automaton.checks.behaviour.challenge.trial import Trial
 from automaton.checks.behaviour.replay import applies, can_generate
 from automaton.checks.check import Brief, Evidence, Ruling
-from automaton.loops.agent_names import CODING_AGENTS
-from automaton.loops.definition import Definition
 from automaton.store.database import Document
 from automaton.system.text import fingerprint
 from automaton.workspaces.context import Context
@@ -23,15 +21,8 @@ class _Kept(Struct):
 KEPT = Document("record/challenges", _Kept)
 
 
-def has_challenger(definition: Definition) -> bool:
-    """A `command` may know no role but its work, so it is asked only if the user says so."""
-    settings, agent = definition.same_behaviour, definition.agent
-    is_on = agent.name in CODING_AGENTS if settings.challenge is None else settings.challenge
-    return settings.enabled and is_on and not agent.is_free
-
-
 def is_wanted(context: Context, brief: Brief) -> bool:
-    return applies(context, brief) and has_challenger(context.definition)
+    return applies(context, brief) and context.definition.has_challenger
 
 
 def check(context: Context, brief: Brief, found: Evidence) -> Ruling:
