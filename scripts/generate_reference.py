@@ -83,17 +83,23 @@ def settings_page() -> str:
 
 {}
 
+Each [loop](../how-it-works.md#glossary) is defined by a `loop.json`, and `config.toml` holds your
+defaults for all loops. In both files, a value that can mean only one thing is read as you meant it:
+`"Lower"` as `"lower"`, `7200.0` as `7200` and `"2.5"` as `2.5`. `"1.000"` and `"2,5"` are refused,
+because points and commas in numbers mean different things in different countries.
+
 ## loop.json
 
-A command is a shell string, run at the workspace's root. Path patterns are gitignore's. An unknown
-key is an error that suggests the nearest one. Each of `guards` also takes every key of `metric`.
-For completion in an editor, point `"$schema"` at [loop.schema.json](loop.schema.json).
+A command is a shell string, which runs at the root of the workspace. Path patterns follow the rules
+of `.gitignore`. An unknown key is an error, and the message suggests the nearest known key. Each
+entry of `guards` also takes every key of `metric`.
+For completion in an editor, point `"$schema"` at [loop.schema.json](../loop.schema.json).
 
 {}
 
 ## config.toml
 
-This file holds your defaults for every loop. [Files and limits](files.md) says where it is.
+[Scripting and files](scripting.md#files) says where this file is on each system.
 
 {}
 """.format(GENERATED, *tables)
@@ -126,7 +132,11 @@ def json_schema() -> str:
 
 
 def main() -> None:
-    pages = {"settings.md": settings_page, "verbs.md": verbs_page, "loop.schema.json": json_schema}
+    pages = {
+        "reference/settings.md": settings_page,
+        "reference/verbs.md": verbs_page,
+        "loop.schema.json": json_schema,
+    }
     for name, page in pages.items():
         if "--check" not in sys.argv:
             (DOCS / name).write_text(page(), encoding="utf-8")

@@ -12,9 +12,9 @@ import pytest
 from automaton.cli.main import load_verb, split_verb
 from tests.support import AUTOMATON, ROOT, Project
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *ROOT.glob("SECURITY.md"), *sorted((ROOT / "docs").rglob("*.md"))]
 RUNNABLE = "# In a project"
-FIRST_READ = ("loops", "review", "tasks", "reports", "rollback")
+FIRST_READ = ("tutorial", "set-up-a-loop", "review-and-merge")
 
 
 def blocks(page):
