@@ -54,8 +54,12 @@ class Judgement(Struct, frozen=True, kw_only=True):
 
 @dataclass(frozen=True)
 class _Bench(Loop):
-    """Stands in for a loop. No agent may read the branches that are judged, so it has its own
-    repository."""
+    """Stands in for a loop. What is judged may be anybody's, so it shares no repository and no
+    build cache with the project's loops."""
+
+    @property
+    def builder(self) -> Path:
+        return self.private
 
     @property
     def folder(self) -> Path:

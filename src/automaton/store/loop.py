@@ -107,6 +107,11 @@ class Loop:
         return (self.scratch or paths.cache_dir()) / "workspaces" / self.key
 
     @property
+    def builder(self) -> Path:
+        """Whose build cache it uses. A project's loops share one."""
+        return self.project
+
+    @property
     def snapshots(self) -> Path:
         return self.private / "snapshots"
 

@@ -31,7 +31,7 @@ _LONG_AGO = 10**9
 
 def kept_in_tree(context: Context) -> list[str]:
     """The folders of a workspace's tree that the kept cache fills."""
-    kept = builds_folder(context.repo.root)
+    kept = builds_folder(context.loop.builder)
     return [name for name in _in_tree(context) if (kept / "tree" / name).is_dir()]
 
 
@@ -47,7 +47,7 @@ def warmed(context: Context, shell: Shell, folders: list[str]) -> Shell:
     if not (names := [_APART] * bool(variables) + [f"tree/{name}" for name in in_tree]):
         return shell
     with _exchanging(context, workspace) as (kept, record):
-        is_whole = builds_size(context.repo.root)
+        is_whole = builds_size(context.loop.builder)
         for name in names:
             source = kept / name if is_whole else Path(os.devnull)
             dated = None if name == _APART else _LONG_AGO
@@ -68,10 +68,10 @@ def keep_builds(context: Context, shell: Shell) -> None:
     in_tree = [name for name in _in_tree(context) if name in given or _is_free(shell, name)]
     names = [_APART] * (workspace.folder / _APART in shell.writable)
     names += [f"tree/{name}" for name in in_tree if (workspace.tree / name).is_dir()]
-    if not names or context.loop.scratch:
+    if not names or (context.loop.scratch and context.loop.builder == context.loop.project):
         return
     with suppress(OSError), _exchanging(context, workspace) as (kept, record):
-        if not builds_size(context.repo.root):
+        if not builds_size(context.loop.builder):
             files.remove(kept)
         files.remove(kept / SIZE)
         for name in filter(partial(files.is_inside, workspace.folder), names):
@@ -91,7 +91,7 @@ def keep_builds(context: Context, shell: Shell) -> None:
 @contextmanager
 def _exchanging(context: Context, workspace: Workspace) -> Iterator[tuple[Path, dict[str, Pairs]]]:
     """The kept cache, which the project's loops share, and which files the workspace has of it."""
-    kept, record = builds_folder(context.repo.root), dict[str, Pairs]()
+    kept, record = builds_folder(context.loop.builder), dict[str, Pairs]()
     with suppress(Damaged):
         record = read_file(workspace.folder / _RECORD, dict[str, Pairs]) or {}
     before = dict(record)
