@@ -6,7 +6,7 @@ from itertools import takewhile
 
 import pytest
 
-from tests.support import ROOT, Project
+from tests.support import ROOT, Project, settings
 
 FINDING = (
     "def sign(x: int) -> int:\n    if x < 0:\n        return -1\n    else:\n        return 1\n"
@@ -190,17 +190,31 @@ def test_the_package_does_its_job_outside_the_checkout(installer, home, source):
 
 
 @pytest.mark.slow
-def test_a_self_made_commit_that_fails_the_full_tests_does_not_go_live(installer):
-    module = "src/automaton/reports/sign.py"
+def test_of_two_self_made_changes_only_the_one_that_fails_the_full_tests_is_dropped(installer):
+    module, own = "src/automaton/reports/sign.py", "self-improvement"
     fussy = f"def test_style():\n    assert 'else' in open('{module}').read()\n"
     cut_down(installer.upstream, {module: FINDING, "tests/test_style.py": fussy})
     installer.install()
     live = installer.release()
+    agent = f"if grep -q Harm; then sed -i '/else/d; s/    return 1/return 1/' {module}; "
+    agent += "else echo '# Fine' >> src/automaton/tour.py; fi"
+    values = {"agent__name": "command", "agent__command": agent, "evaluation__every": 0}
+    installer.run("--configure-loop", own, *settings(values), "--trust", "--skip-checks")
+    for task in ("Add a comment", "Harm"):
+        installer.run("--add-task", own, task)
+        assert installer.json("--tick", own)["outcome"] == "landed"
 
-    installer.run("--configure-loop", "self-improvement", "--set=evaluation.every=0", "--trust")
-    installer.run("--tick", "self-improvement", "--scheduled")
+    assert "test_style" in installer.run("--update", code=1).stderr
+    assert installer.release() == live
+    installer.run("--update")
+    assert "# Fine" in released(installer, "tour.py")
+    installer.run("--update", code=1)
 
-    loop = json.loads(installer.run("--status", "--json").stdout)["loops"][0]
-    assert (loop["status"], installer.release()) == ("running", live)
-    assert loop["last"]["outcome"] == "rolled-back"
+    loop = installer.json("--status", own)["loops"][0]
+    assert (loop["status"], loop["waiting"], loop["last"]["outcome"]) == (
+        "running",
+        1,
+        "rolled-back",
+    )
     assert "test_style" in loop["last"]["detail"]
+    assert "else" in released(installer, "reports/sign.py")

@@ -68,6 +68,7 @@ class LastExam(Struct):
     target: str | None = None
     after: int = 0
     """The loop's latest iteration at that time."""
+    at: float = 0
 
 
 UPKEEP = Document("local/upkeep", Upkeep)

@@ -147,7 +147,8 @@ def _examine(context: Context, run: str | None) -> Iteration:
         if result.problem:
             verdict = Verdict("failed", "setup", f"The exam could not be sat. {result.problem}")
         else:
-            lines = [_headline(context, result), *describe_scores(result.scores)]
+            scored = [each for each in result.scores if each.value is not None]
+            lines = [_headline(context, result), *describe_scores(scored)]
             verdict = Verdict("no-change", detail="\n".join([*lines, *_file_tasks(loop, result)]))
         record = write_down(loop, verdict, EXAM, run, started)
         exam.remember(context, result)

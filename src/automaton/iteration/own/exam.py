@@ -6,12 +6,14 @@ The release that sits it is only ever started as a command, so it has no say in 
 import os
 import shutil
 import sys
+import time
 from pathlib import Path
 
 import msgspec
 
 from automaton import paths
 from automaton.errors import AutomatonError
+from automaton.languages import installed
 from automaton.reports.scores import score
 from automaton.store.idle import FOLDER_VARIABLE
 from automaton.store.records import Iteration
@@ -24,6 +26,7 @@ from automaton.workspaces.context import Context
 
 PASS_MARK = 60
 _ITERATIONS = 3
+_RETRY_SECONDS = 86400
 _NAME = "exam"
 _SAMPLE_GATE = '"$AUTOMATON_PYTHON" -m pytest -q'
 _IDENTITY = ("-c", "user.name=Automaton", "-c", "user.email=automaton@localhost")
@@ -41,13 +44,15 @@ def sit(context: Context, python: Path | str = sys.executable) -> Exam:
 
 def remember(context: Context, exam: Exam, release: Path | str = sys.prefix) -> None:
     store, target = context.loop.store, context.definition.evaluation.target
-    store.write(LAST_EXAM, LastExam(exam, str(release), target, store.read(JOURNAL).last_iteration))
+    after = store.read(JOURNAL).last_iteration
+    store.write(LAST_EXAM, LastExam(exam, str(release), target, after, time.time()))
 
 
 def is_due(context: Context) -> bool:
     store, settings = context.loop.store, context.definition.evaluation
     last = store.read(LAST_EXAM)
-    if (last.release, last.target) != (sys.prefix, settings.target):
+    may_be_mended = last.exam and last.exam.problem and time.time() > last.at + _RETRY_SECONDS
+    if may_be_mended or (last.release, last.target) != (sys.prefix, settings.target):
         return settings.every > 0
     return 0 < settings.every <= store.read(JOURNAL).last_iteration - last.after
 
@@ -126,6 +131,11 @@ class _Sitting:
                 f"Name a repository's folder or address, or go back to the sample with {fix}.",
             )
         run_git(self.project, "checkout", "--quiet", "-B", "examined", env=self.variables)
+        # Workspaces get these read-only, as they would in the project itself.
+        environments = installed(folder, [], "") if folder.is_dir() else []
+        for name in (name for name in environments if not (self.project / name).exists()):
+            if (self.project / name).parent.is_dir():
+                files.link_folder(self.project / name, (folder / name).resolve())
 
     def _copy_sample(self) -> None:
         """The tour's project and two more modules, whose names keep linters away until now."""
