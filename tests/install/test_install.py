@@ -83,7 +83,7 @@ def test_an_installation_from_first_run_to_uninstall(installer, home):
     assert not any(path.exists() for path in gone)
 
 
-@pytest.mark.long
+@pytest.mark.slow
 def test_self_improvement_lands_goes_live_and_yields_to_upstream(installer, home):
     upstream, module = installer.upstream, "src/automaton/reports/sign.py"
     cut_down(upstream, {module: FINDING})
