@@ -1,4 +1,4 @@
-"""The route of docs/agents.md, with the real pi, a real llama-server and a real, tiny, model."""
+"""The route of docs/guides/use-a-coding-agent.md, with the real pi, a real llama-server and a real, tiny, model."""
 
 import re
 import socket
@@ -31,7 +31,9 @@ def serving(model, home, context):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     documented = re.search(
-        r'```json\n(\{"providers.*?)```', (ROOT / "docs/agents.md").read_text(), re.DOTALL
+        r'```json\n(\{"providers.*?)```',
+        (ROOT / "docs/guides/use-a-coding-agent.md").read_text(),
+        re.DOTALL,
     )
     (home / ".pi/agent").mkdir(parents=True)
     (home / ".pi/agent/models.json").write_text(documented[1].replace("8080", str(port)))

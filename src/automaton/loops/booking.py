@@ -113,11 +113,19 @@ class Booking:
 
     def settle(self) -> None:
         """The call is over, and costs what is booked."""
-        if self._booked.calls:
-            with self._loop.store.editing(SPENDING) as spending:
-                spending.recent = [*spending.recent[1 - _RECENT_CALLS :], self._booked]
-        with ledger().editing(self._day) as day:
+        with ledger().editing(self._day) as day, self._loop.store.editing(SPENDING) as spending:
             day.reserved.pop(self._ticket, None)
+            if self._booked.calls:
+                spending.recent = [*spending.recent[1 - _RECENT_CALLS :], self._booked]
+            today = shared_day(self._now)
+            promised = spending.promised.get(today)
+            if (
+                promised
+                and promised.calls <= spending.days[today].calls
+                and not _of(day, self._loop)
+            ):
+                # Else a kill after the next push would count these calls twice.
+                del spending.promised[today]
 
     def cancel(self) -> None:
         """Take back a call whose program never ran."""

@@ -31,7 +31,7 @@ def due_at(
     # Schedulers fire a little late or early. Without slack an hourly loop skips every other hour.
     # Those of CI services, on which shared loops run, are often late by many minutes.
     slack = min(interval if definition.shared else 30, interval / 4) * (trigger == "scheduled")
-    # A time in the future means that the clock was set back, and binds nothing.
+    # If the clock was set back, the starts that now lie in the future are ignored.
     starts = [start for start in timing.recent_starts if start <= now]
     bounds = []
     if trigger == "scheduled" and timing.last_scheduled and timing.last_scheduled <= now:

@@ -55,7 +55,7 @@ def spent(run: Run) -> Stop | None:
     if budget.usd is None or not run.iterations:
         return None
     if usd is None:
-        return Stop("money", "The agent's cost is unknown, so --usd cannot bind. Set agent.prices.")
+        return Stop("money", "The agent reports no cost, which --usd needs. Set agent.prices.")
     # A run that only stopped once it was over would overspend every time.
     if round(usd + usd / run.iterations, 9) > budget.usd:
         return Stop("money", f"It has spent ${usd:.2f} of ${budget.usd:.2f}: too much for another.")

@@ -108,7 +108,7 @@ def render_in_full(
         "Files": "\n".join(f"{file.title}  {file.summary}" for file in files),
         **other_facts(entry),
         "Tried": "\n".join(candidate_lines(entry, with_causes=True)),
-        "It says": entry.summary.partition("\n")[2].strip(),
+        "Agent's note": entry.summary.partition("\n")[2].strip(),
         "Logs": f"{loop.logs(entry.iteration or 0)}\n{', '.join(logs)}" if logs else "",
     }
     sheet = _sheet(Sheet(label_width=16), f"{title} of {loop.name}", entry, facts)

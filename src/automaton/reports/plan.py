@@ -164,11 +164,12 @@ def _standards(definition: Definition) -> list[str | None]:
 
 
 def _other_commands(definition: Definition) -> list[str | None]:
+    is_metric = definition.profile and definition.profile == definition.metric.command
     commands = [
         *(("same output", command) for command in definition.same_output),
         *(("guard", guard.command) for guard in definition.guards),
         ("holdout", definition.holdout.command),
-        ("profile", definition.profile),
+        ("profile", "the metric's command" if is_metric else definition.profile),
         (f"soak, for {duration(60 * definition.soak.minutes)}", definition.soak.command),
         ("exam, on a clone of", definition.evaluation.target),
         (

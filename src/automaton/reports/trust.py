@@ -21,7 +21,9 @@ def checked(change: Judged) -> dict[str, str]:
     reached = behaviour.lines and one_line(behaviour.lines, 300)
     facts = {
         "Tests": change.tests and describe_tests(change.tests),
-        "Lines reached": "no changed line needs a run" if reached == "" else reached,
+        "Lines reached": "none had to run: the code compiles to the same"
+        if reached == ""
+        else reached,
         "Calls compared": behaviour.calls
         and f"no difference found in {counted(behaviour.calls, 'call')}",
         "Challenger": _challenger(behaviour.challenges),
@@ -50,4 +52,4 @@ def grounds(change: Judged, is_replayed: bool) -> dict[str, str]:
         gaps.append("no gain was measured")
     if is_replayed:
         gaps.append("it has since moved onto other commits, where only the gates run again")
-    return checked(change) | {"Not checked": ";\n".join(gaps) or "no check was left out"}
+    return checked(change) | {"Not checked": ";\n".join(gaps) or "nothing"}

@@ -50,7 +50,7 @@ def describe_behaviour(behaviour: Behaviour) -> str:
     parts = []
     if behaviour.lines is not None:
         ran = f"the changed lines ran ({one_line(behaviour.lines, 300)})"
-        parts.append(ran if behaviour.lines else "no changed line needs a run")
+        parts.append(ran if behaviour.lines else "the code compiles to the same")
     if behaviour.calls:
         parts.append(f"no difference found in {counted(behaviour.calls, 'call')}")
     elif behaviour.lines:
