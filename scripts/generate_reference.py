@@ -99,7 +99,7 @@ For completion in an editor, point `"$schema"` at [loop.schema.json](../loop.sch
 
 ## config.toml
 
-[Scripting and files](scripting.md#files) says where this file is on each system.
+[The list of files](scripting.md#files) says where this file is.
 
 {}
 """.format(GENERATED, *tables)
