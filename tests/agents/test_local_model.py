@@ -1,4 +1,4 @@
-"""The route of docs/guides/use-a-coding-agent.md, with the real pi, a real llama-server and a real, tiny, model."""
+"""The route of the manual, with the real pi, a real llama-server and a real, tiny, model."""
 
 import re
 import socket

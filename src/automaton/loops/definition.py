@@ -307,7 +307,7 @@ class SandboxSettings(Section, frozen=True):
     mode: Literal["auto", "required", "off"] = "auto"
     """`auto` goes on without a sandbox where there is none; `required` refuses."""
     network: bool = False
-    """Whether gates and metrics have the network. Agents and `setup` always do."""
+    """Whether gates and metrics have the network. `setup` always does; see also `agent.hosts`."""
     writable: list[str] = []
     """More folders that commands may write to."""
 

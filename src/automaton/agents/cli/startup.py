@@ -118,7 +118,7 @@ def private_home(context: Context, shell: Shell) -> Home:
 def unknown_cost(cli: Cli, definition: Definition) -> str:
     calls = definition.limits.calls_per_day
     return (
-        f"{cli.name} reports no price, so its cost is unknown and limits.usd_per_day has no effect. "
+        f"{cli.name} reports no price, so its cost is unknown to limits.usd_per_day. "
         f"It gets {UNPRICED_CALLS if calls is None else calls} calls a day (limits.calls_per_day). "
         "Set agent.prices to count money."
     )
