@@ -68,6 +68,8 @@ def _find_work(context: Context, run: str | None) -> Iteration | Verdict | None:
 def _note_idleness(context: Context, record: Iteration) -> Iteration:
     """A tick that found nothing to do says where it looked."""
     if not (is_own(context.loop) or context.definition.soak.command):
+        if record.reason == "nothing-to-do":
+            _set_looked_at(context, f"the project, and found no work. {record.detail}")
         return record
     places = [load_state(context.loop).looked_at]
     if is_own(context.loop):

@@ -25,6 +25,8 @@ from automaton.system.text import fingerprint, one_line
 from automaton.workspaces.context import Context
 from automaton.workspaces.preparing import agent_slot, prepare
 
+_OTHER_WORK = "It works again when that changes. `automaton --list-templates` shows other loops."
+
 
 def choose_task(context: Context, baseline: str, run: str | None) -> Task | None:
     """The task to work on, or None to work on the metric. Raises `Skip` if there is neither."""
@@ -80,7 +82,7 @@ def require_room(context: Context, baseline: Baseline) -> None:
         change_status(context.loop, "running", "done")
         raise Skip("done", "The metric has reached its target.")
     if metric.read == "count" and metric.direction == "lower" and baseline.value == 0:
-        raise Skip("nothing-to-do", "The count is already zero.")
+        raise Skip("nothing-to-do", f"The count is already zero. {_OTHER_WORK}")
     if load_state(context.loop).exhausted == f"{baseline.commit} {context.digest}":
         raise Skip("nothing-to-do", "The agent has nothing left to try until the code changes.")
 

@@ -18,7 +18,12 @@ Fault = Callable[[Iteration], str | None]
 
 def score(iterations: Entries, tasks: Sequence[Task] = ()) -> list[Score]:
     """Each score is the share of the relevant iterations in which no fault is found."""
-    entries = [entry for entry in iterations if entry.iteration]
+    # An exam or a look at other loops is no try at a change.
+    entries = [
+        entry
+        for entry in iterations
+        if entry.iteration and (entry.commit or entry.approach not in ("upkeep", "exam"))
+    ]
     started = [e for e in entries if not _failed_to_start(e) and e.outcome != "interrupted"]
     changes = [entry for entry in started if entry.commit and entry.reason != "duplicate"]
     landings = [entry for entry in entries if entry.outcome in _EVER_LANDED]
