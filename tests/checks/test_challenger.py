@@ -117,7 +117,8 @@ def test_at_the_cap_it_waits_and_is_challenged_when_there_is_money(project, monk
     ends(loop, "skipped", "budget")
 
     tomorrow = day_of(time.time() + 2 * 86400)
-    monkeypatch.setattr("automaton.loops.budget.day_of", lambda _: tomorrow)
+    for module in ("loops.budget", "loops.booking", "store.money"):
+        monkeypatch.setattr(f"automaton.{module}.day_of", lambda _: tomorrow)
     record = ends(loop, "landed")
     assert (record["iteration"], costs(record)) == (1, (1.01, [1.01]))
     assert ledger().read(tomorrow).of(loop).usd == 0.01

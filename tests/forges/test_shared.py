@@ -126,7 +126,7 @@ def test_of_five_runners_one_works(project, runner, calls):
 
 @long
 def test_a_killed_runner_loses_its_iteration_and_its_money_counts(project, runner, calls):
-    noting(project, calls, limits__iteration_seconds=15, limits__usd_per_day=2)
+    noting(project, calls, limits__iteration_seconds=15, limits__usd_per_day=1.5)
     tick = caught_at_work(runner(), calls)
     tick.kill()
     tick.communicate()

@@ -60,7 +60,7 @@ def test_apply_merges_the_branch_or_changes_nothing(project):
     project.commit({"notes": "two\n"})
     project.write({"value": "mine\n"})
     before = project.checkout()
-    assert "Commit or stash" in project.run("--apply", "demo", code=1).stderr
+    assert "Commit your changes" in project.run("--apply", "demo", code=1).stderr
     assert project.checkout() == before
 
     project.git("restore", "value")

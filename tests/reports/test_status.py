@@ -9,7 +9,7 @@ import time
 
 import pytest
 
-from automaton.forges.github import public_report
+from automaton.forges.posting import public_report
 from automaton.loops.loop_json import load_definition
 from automaton.reports.layout import width_of, wrap
 from automaton.reports.period import choose_period

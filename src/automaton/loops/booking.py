@@ -28,8 +28,9 @@ from automaton.store.records import Cost
 from automaton.store.shared.sharing import is_shared
 from automaton.system.scope import Scope
 
-FIRST_CALL = Spent(usd=1, tokens=100_000)
-"""What a loop's first call is taken to cost. Later ones go by the dearest of the latest."""
+FIRST_CALL = Spent(usd=0.7, tokens=100_000)
+"""What a loop's first call is taken to cost: eight candidates fit under the default cap. Later
+calls go by the dearest of the latest."""
 _RECENT_CALLS, _SHARED_DAYS, _POLL_SECONDS = 10, 40, 0.25
 
 
@@ -37,11 +38,11 @@ class Booking:
     """Making it waits while other calls hold the rest of a cap. It raises `Skip` at a cap."""
 
     def __init__(self, loop: Loop, definition: Definition, now: float, scope: Scope) -> None:
-        # A dry run's money is real.
-        self._loop, self._definition, self._now = Loop(loop.name, loop.project), definition, now
+        self._is_shared, self._definition, self._now = is_shared(loop), definition, now
+        # A dry run's money is real, so the other runners have to know of it.
+        self._loop = Loop(loop.name, loop.project) if self._is_shared else loop
         self._machine, self._day = load_config().limits, day_of(now)
         self._ticket, self._booked = os.urandom(8).hex(), Spent()
-        self._is_shared = is_shared(self._loop)
         while not self._reserve():
             scope.sleep(_POLL_SECONDS)
         if self._is_shared:

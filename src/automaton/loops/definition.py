@@ -322,7 +322,7 @@ class Parameter(Section, frozen=True):
     high: int | float | None = None
     """The greatest value. The default follows from the value in the file."""
     log: bool | None = None
-    """Search on a logarithmic scale. The default is true for a range of 100 times or more."""
+    """Search on a logarithmic scale. The default is true for a wide or guessed range above 0."""
     step: int | float | None = None
     """The distance between the values that are tried."""
     choices: list[str | int | float | bool | None] = []

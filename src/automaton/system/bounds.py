@@ -28,6 +28,7 @@ _SHORT_SECONDS = 0.25
 _RESTING = 20
 """After counting, the meter rests for so many times as long as that took."""
 _KILLED = 137
+_NOT_WORTH_FREEING = 200_000
 # A file's times come from a coarser clock than ours.
 _TICK_NS = 20_000_000
 
@@ -112,7 +113,7 @@ class Meter:
         """The largest files go first, so that an edit beside them can still be looked at."""
         written = sorted(self._written(self._own))
         left = sum(size for size, _ in written)
-        while left > self._disk / 100:
+        while left > max(self._disk / 100, _NOT_WORTH_FREEING):
             freed, path = written.pop()
             left -= freed
             with suppress(OSError):
