@@ -17,6 +17,7 @@ from automaton.loops.loop_json import load_definition
 from automaton.loops.stopping import Stop
 from automaton.preflight import preflight
 from automaton.reports.plan import Plan, plan_of
+from automaton.store.calls import calls_since
 from automaton.store.log import of_run
 from automaton.store.loop import Loop
 from automaton.store.records import Ended, Iteration, sum_costs
@@ -47,6 +48,7 @@ def _recounted(loop: Loop, run: Run) -> Run:
         run.iterations, run.landed, run.cost = 0, 0, None
         for record in records:
             _count(run, record)
+        _count_healer(loop, run, records, run.started.timestamp())
     return run
 
 
@@ -122,10 +124,11 @@ def _iterate(
 ) -> Stop:
     idle, before = 0, run.iterations
     while True:
-        known = loop.store.read(JOURNAL).last_iteration
+        known, began = loop.store.read(JOURNAL).last_iteration, time.time()
         record = step(loop, scope, "manual", say, run.id)
         run.seconds = time.monotonic() - started
         _count(run, record, is_new=(record.iteration or 0) > known)
+        _count_healer(loop, run, [record], began)
         save_run(loop, run)
         tell(run, record)
         scope.check()
@@ -161,6 +164,13 @@ def _count(run: Run, record: Iteration, is_new: bool = True) -> None:
         run.last_commit = record.commit
     if record.outcome == "rolled-back" and record.run == run.id and not is_new:
         run.landed = max(0, run.landed - 1)
+
+
+def _count_healer(loop: Loop, run: Run, records: list[Iteration], since: float) -> None:
+    """The healer looks when an iteration has ended, so its cost is not in the record."""
+    numbers = {record.iteration for record in records}
+    looks = (call for call in calls_since(loop, since) if call.role == "healer")
+    run.cost = sum_costs([run.cost, *(call.cost for call in looks if call.iteration in numbers)])
 
 
 @contextmanager

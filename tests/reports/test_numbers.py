@@ -12,6 +12,7 @@ from automaton.store.calls import PaidCall, note_call
 from automaton.store.money import spent_today
 from automaton.store.records import Comparison, Cost
 from automaton.store.repository import open_repository
+from automaton.store.runs import last_run
 from automaton.store.state import STATE, halt
 from tests.reports.stories import Story
 from tests.support import Project
@@ -142,6 +143,16 @@ def test_the_healer_is_part_of_the_cost(project):
         "work": 0.32,
     }
     assert story.json("--report")["cost"]["usd"] == spent_today(story.loop, time.time()).usd == 3.48
+
+
+@pytest.mark.long
+def test_the_healer_counts_against_the_money_of_a_run(project):
+    story = parts_loop(project, agent__command=paying(EMPTY_ONE, 0.1, 0.9), healer__every=1)
+
+    story.say("--run", "--usd", 2.5, "--iterations", 5)
+
+    run = last_run(story.loop)
+    assert (run.reason, run.iterations, run.cost.usd) == ("money", 2, 2.0)
 
 
 @pytest.mark.long
