@@ -14,7 +14,8 @@ def test_where_git_refuses_the_merge_the_work_waits(project):
     project.git("config", "merge.autostash", "true")
     project.write({"value": "mine\n"})
     before = project.checkout()
-    assert "waits on automaton/demo" in project.ends("landed")["detail"]
+    detail = project.ends("landed")["detail"]
+    assert "waits on automaton/demo" in detail and "changes in 1 file: value." in detail
     assert project.checkout() == before
 
     project.git("restore", "value")

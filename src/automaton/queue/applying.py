@@ -116,10 +116,9 @@ def _fails(branch: Branch, line: Line, fault: Fault) -> AutomatonError:
 def _advance(branch: Branch, base: str, commit: str) -> None:
     if not (objection := branch.advance_base(base, commit)):
         return
-    again, has_moved = branch.loop.command("apply"), branch.base_tip() != base
-    # git's own list of the files is cut short, and ends with this word.
-    if "Aborting" in objection and (refusal := files_in_the_way(branch, base, commit, again)):
+    if refusal := files_in_the_way(branch, base, commit, objection):
         raise refusal
+    again, has_moved = branch.loop.command("apply"), branch.base_tip() != base
     raise AutomatonError(
         f"git refuses to advance {branch.base}, and nothing was changed:\n{objection}",
         f"Just run {again} again." if has_moved else f"Settle that, then run {again} again.",

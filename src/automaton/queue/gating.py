@@ -12,6 +12,7 @@ from automaton.measure.gates.running import GateRun
 from automaton.measure.measuring_lock import making_noise
 from automaton.queue.branch import Branch
 from automaton.queue.entries import is_own, read_queue
+from automaton.queue.obstacles import files_in_the_way
 from automaton.queue.rebuilding import follow_base
 from automaton.queue.replaying import Line, replay
 from automaton.store.doubts import DOUBTS, note_flaky
@@ -143,4 +144,7 @@ def merge_if_asked(context: Context, commit: str) -> str | None:
         return None
     if fault := Gatekeeper(context).first_fault([base, commit]):
         return fault.words
-    return Branch.of(context).advance_base(base, commit)
+    branch = Branch.of(context)
+    if not (objection := branch.advance_base(base, commit)):
+        return None
+    return str(files_in_the_way(branch, base, commit, objection) or objection)

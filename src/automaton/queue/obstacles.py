@@ -14,8 +14,13 @@ from automaton.system.text import counted, listing
 _MOST_NAMED = 50
 
 
-def files_in_the_way(branch: Branch, base: str, commit: str, again: str) -> AutomatonError | None:
-    """None if no file is the cause. `again` is the command to repeat."""
+def files_in_the_way(
+    branch: Branch, base: str, commit: str, objection: str
+) -> AutomatonError | None:
+    """git's `objection` with every file and a remedy, or None if no file is the cause."""
+    # git's own list of the files is cut short, and ends with this word.
+    if "Aborting" not in objection:
+        return None
     if not (worktree := branch.repo.project.checkout_of(branch.base)):
         return None
     changed = [change.path for change in branch.repo.changes(base, commit)]
@@ -37,7 +42,8 @@ def files_in_the_way(branch: Branch, base: str, commit: str, again: str) -> Auto
         return None
     lines = [f"The merge into {branch.base} is refused, and nothing was changed."]
     lines += [f"It would overwrite {cause}" for cause in causes]
-    return AutomatonError("\n".join(lines), " ".join([*steps, f"Then run {again} again."]))
+    steps.append(f"Then run {branch.loop.command('apply')}.")
+    return AutomatonError("\n".join(lines), " ".join(steps))
 
 
 def _overwritten(branch: Branch, worktree: Path, changed: list[str]) -> tuple[list[str], list[str]]:
