@@ -245,7 +245,8 @@ def test_the_service_imports_the_checkout_in_spite_of_an_editable_install(projec
 def test_deleting_the_loop_ends_its_service(project, supervise):
     project.loop()
     supervisor = supervise(project, "sleep", "623")
-    wait_for(lambda: processes_with("623") and "Starting" in supervisor.said())
+    # The supervisor has the service's words among its own.
+    wait_for(lambda: [each for each in processes_with("623") if each.info["cmdline"][0] == "sleep"])
     project.run("--delete-loop", "demo")
     assert supervisor.wait(120) == 1
     assert "demo was deleted" in supervisor.said()
