@@ -3,6 +3,7 @@
 import os
 import re
 import signal
+import sys
 
 import pytest
 
@@ -61,6 +62,14 @@ def pytest_collection_modifyitems(config, items):
     items[:] = sorted(filter(wanted, items), key=lambda item: item.path.parent.name != "install")
 
 
+def _search_path():
+    """A version manager's `python3` is a script that takes ten times as long as Python to start."""
+    for folder in os.get_exec_path():
+        if folder.endswith("/shims"):
+            yield f"{sys.base_prefix}/bin"
+        yield folder
+
+
 @pytest.fixture(autouse=True)
 def home(tmp_path_factory, monkeypatch):
     """The scratch home. `bin` in it comes first on PATH, and `crontab` in it is the table."""
@@ -76,7 +85,7 @@ def home(tmp_path_factory, monkeypatch):
         (path / "bin" / name).write_text(script)
         (path / "bin" / name).chmod(0o755)
     monkeypatch.setenv("HOME", str(path))
-    monkeypatch.setenv("PATH", f"{path / 'bin'}{os.pathsep}{os.environ['PATH']}")
+    monkeypatch.setenv("PATH", os.pathsep.join([str(path / "bin"), *_search_path()]))
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     return path
 
