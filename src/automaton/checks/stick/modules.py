@@ -11,7 +11,7 @@ from automaton.checks.sealing.scripts import Scripts
 from automaton.checks.stick.node_outline import DEFAULT, node_outline
 from automaton.checks.stick.outline import Import, Outline, Scope, Term
 from automaton.checks.stick.python_outline import python_outline
-from automaton.languages.syntax_trees import NODE_SUFFIXES
+from automaton.languages.syntax import javascript
 from automaton.languages.tokens import code_tokens
 
 _DEEPEST = 12
@@ -37,7 +37,7 @@ class Modules:
     def __getitem__(self, file: str) -> Outline:
         if file not in self._outlines:
             text = self._inline.get(file) or self._run.read(file)
-            if file.endswith(NODE_SUFFIXES):
+            if file.endswith(javascript.SUFFIXES):
                 self._outlines[file] = node_outline(file, text)
             elif self._is_python(file):
                 self._outlines[file] = python_outline(text)
@@ -137,7 +137,7 @@ class Modules:
 
     def _locate(self, importer: str, module: str) -> str | None:
         folder = posixpath.dirname(importer)
-        if importer.endswith(NODE_SUFFIXES):
+        if importer.endswith(javascript.SUFFIXES):
             ways = _node_files(folder, module)
         elif self._is_python(importer):
             ways = _python_files(folder, module, sorted(self._run.import_roots, reverse=True))
@@ -177,4 +177,4 @@ def _node_files(folder: str, module: str) -> Iterator[str]:
         yield (path := posixpath.join(folder, module))
         # TypeScript names a file by what it is compiled to.
         for stem in (path, path.removesuffix(".js"), f"{path}/index"):
-            yield from (stem + suffix for suffix in NODE_SUFFIXES)
+            yield from (stem + suffix for suffix in javascript.SUFFIXES)

@@ -3,7 +3,8 @@
 from tree_sitter import Node
 
 from automaton.checks.stick.outline import COLLECTING, Import, Outline, Scope, Term, record
-from automaton.languages.syntax_trees import descendants, parse_node, text_of
+from automaton.languages.syntax.javascript import parse, text
+from automaton.languages.syntax.parsing import walk
 
 DEFAULT = "default"
 """The name of what a module exports without one."""
@@ -17,13 +18,13 @@ _WRAPPERS = "parenthesized_expression await_expression as_expression non_null_ex
 _EXPORTS = ("exports", "module.exports")
 
 
-def node_outline(name: str, text: str) -> Outline:
+def node_outline(name: str, source: str) -> Outline:
     reader = _Reader()
     try:
-        for statement in _children(parse_node(name, text)):
+        for statement in _children(parse(name, source.encode())):
             reader.top_statement(statement)
     except RecursionError:
-        return Outline(code={"": text})
+        return Outline(code={"": source})
     return reader.outline
 
 
@@ -32,7 +33,7 @@ def _children(node: Node | None) -> list[Node]:
 
 
 def _key(node: Node | None) -> str:
-    return text_of(node).strip("'\"`")
+    return text(node).strip("'\"`")
 
 
 class _Reader:
@@ -46,8 +47,8 @@ class _Reader:
     def top_statement(self, node: Node) -> None:
         self.bound = {""}
         self._term(node)
-        leaves = (each for each in descendants(node) if not each.children)
-        code = " ".join(text_of(leaf) for leaf in leaves if leaf.type not in ("comment", ";"))
+        leaves = (each for each in walk(node) if not each.children)
+        code = " ".join(text(leaf) for leaf in leaves if leaf.type not in ("comment", ";"))
         for name in self.bound:
             self.outline.code[name] += f"{code}\n"
 
@@ -55,7 +56,7 @@ class _Reader:
         if node is None or node.type in _LITERALS:
             return Term("literal", _key(node))
         if node.type in _NAMES or node.type == "this":
-            return Term("name", "self" if node.type == "this" else text_of(node))
+            return Term("name", "self" if node.type == "this" else text(node))
         if node.type in _WRAPPERS:
             return self._term(next(iter(_children(node)), None))
         if node.type in _FUNCTIONS:
@@ -73,12 +74,12 @@ class _Reader:
     def _operation(self, node: Node) -> Term:
         is_statement = node.type.endswith(("_statement", "_block", "_declaration", "_clause"))
         parts = tuple(map(self._noted if is_statement else self._term, _children(node)))
-        sign = text_of(node.child_by_field_name("operator"))[:2] or node.type
+        sign = text(node.child_by_field_name("operator"))[:2] or node.type
         return Term("operation", sign, () if is_statement else parts)
 
     def _function(self, node: Node, name: str = "") -> Term:
         """One without a name, or inside another, stands for what it returns."""
-        own = text_of(node.child_by_field_name("name")) if "declaration" in node.type else ""
+        own = text(node.child_by_field_name("name")) if "declaration" in node.type else ""
         name, outer = name or own, (self.scope, self.results)
         results: list[Term] = []
         self.results = results
@@ -86,7 +87,7 @@ class _Reader:
             listed = _children(node.child_by_field_name("parameters"))
             single = filter(None, [node.child_by_field_name("parameter")])
             names = [
-                next((text_of(part) for part in descendants(each) if part.type in _NAMES), "")
+                next((text(part) for part in walk(each) if part.type in _NAMES), "")
                 for each in (*single, *listed)
             ]
             self.scope = self.outline.functions[name] = Scope(name, names, results=results)
@@ -101,12 +102,12 @@ class _Reader:
         return Term("name", name) if name else Term("operation", "function", tuple(results))
 
     def _on_class_declaration(self, node: Node, name: str = "") -> Term:
-        name = name or text_of(node.child_by_field_name("name"))
+        name = name or text(node.child_by_field_name("name"))
         self.outline.classes.add(name)
         self.bound.add(name)
         for member in _children(node.child_by_field_name("body")):
             if member.type == "method_definition":
-                self._function(member, f"{name}.{text_of(member.child_by_field_name('name'))}")
+                self._function(member, f"{name}.{text(member.child_by_field_name('name'))}")
         return Term("name", name)
 
     def _on_return_statement(self, node: Node) -> Term:
@@ -114,7 +115,7 @@ class _Reader:
         return Term("operation")
 
     def _on_member_expression(self, node: Node) -> Term:
-        key = text_of(node.child_by_field_name("property"))
+        key = text(node.child_by_field_name("property"))
         return Term("member", key, (self._field(node, "object"),))
 
     def _on_subscript_expression(self, node: Node) -> Term:
@@ -149,20 +150,20 @@ class _Reader:
         return self._assign(node.child_by_field_name("left"), node.child_by_field_name("right"))
 
     def _on_augmented_assignment_expression(self, node: Node) -> Term:
-        sign, right = text_of(node.child_by_field_name("operator")), self._field(node, "right")
+        sign, right = text(node.child_by_field_name("operator")), self._field(node, "right")
         self._bind(node.child_by_field_name("left"), term := Term("operation", sign, (right,)))
         return term
 
     def _on_for_in_statement(self, node: Node) -> Term:
         source = Term("operation", "each", (self._field(node, "right"),))
-        for part in descendants(node.child_by_field_name("left") or node):
+        for part in walk(node.child_by_field_name("left") or node):
             if part.type in _NAMES:
-                self.scope.values[text_of(part)].append(source)
+                self.scope.values[text(part)].append(source)
         return self._operation(node)
 
     def _assign(self, target: Node | None, value: Node | None) -> Term:
-        holder, _, key = text_of(target).rpartition(".")
-        if text_of(target) == "module.exports":
+        holder, _, key = text(target).rpartition(".")
+        if text(target) == "module.exports":
             pairs = _entries(value) if value and value.type == "object" else [(DEFAULT, value)]
             return record({name: self._define(name, each) for name, each in pairs})
         if holder in _EXPORTS or (target and target.type == "identifier"):
@@ -188,7 +189,7 @@ class _Reader:
         if target is None:
             return
         if target.type in _NAMES:
-            self._give(text_of(target), value)
+            self._give(text(target), value)
         elif target.type == "object_pattern":
             for key, part in _entries(target):
                 self._bind(part, Term("member", key, (value,)))
@@ -200,13 +201,13 @@ class _Reader:
 
     def _on_import_statement(self, node: Node) -> Term:
         self.outline.modules.append(module := _key(node.child_by_field_name("source")))
-        for part in descendants(node):
-            name, alias = (text_of(part.child_by_field_name(key)) for key in ("name", "alias"))
+        for part in walk(node):
+            name, alias = (text(part.child_by_field_name(key)) for key in ("name", "alias"))
             holder = part.parent.type if part.parent else ""
             if part.type in ("import_specifier", "export_specifier"):
                 self.outline.imports[alias or name] = Import(module, name)
             elif part.type == "identifier" and holder in ("import_clause", "namespace_import"):
-                self.outline.imports[text_of(part)] = Import(module)
+                self.outline.imports[text(part)] = Import(module)
             elif part.type == "*" and holder == "export_statement":
                 self.outline.taken_whole.append(module)
         return Term("operation")
@@ -219,9 +220,9 @@ class _Reader:
         declared = self._field(node, "declaration")
         if any(child.type == DEFAULT for child in node.children):
             self._give(DEFAULT, declared)
-        for part in (each for each in descendants(node) if each.type == "export_specifier"):
+        for part in (each for each in walk(node) if each.type == "export_specifier"):
             if alias := part.child_by_field_name("alias"):
-                self._give(text_of(alias), self._field(part, "name"))
+                self._give(text(alias), self._field(part, "name"))
         return declared
 
 

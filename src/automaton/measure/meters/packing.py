@@ -9,7 +9,9 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
-from automaton.languages.syntax_trees import NODE_SUFFIXES, descendants, parse_node, text_of
+from automaton.languages.syntax import javascript
+from automaton.languages.syntax.javascript import text as text_of
+from automaton.languages.syntax.parsing import walk
 
 _BUILT_IN = frozenset(("exec", "eval", "compile"))
 _HOLDERS = frozenset(("builtins", "__builtins__", "__builtin__"))
@@ -48,8 +50,8 @@ _NODE_MODULES = ("vm", "node:vm")
 
 def runners(name: str, text: str) -> int | None:
     """How often the file names a way to run text, by whatever alias. None if it is unreadable."""
-    if name.endswith(NODE_SUFFIXES):
-        return sum(map(_runs_in_node, descendants(parse_node(name, text))))
+    if name.endswith(javascript.SUFFIXES):
+        return sum(map(_runs_in_node, walk(javascript.parse(name, text.encode()))))
     tree = _parsed(text) if name.endswith((".py", ".pyi")) else None
     return sum(_runs_in_python(tree)) + _is_encoded(text) if tree else None
 

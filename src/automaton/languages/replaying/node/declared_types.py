@@ -10,9 +10,9 @@ from collections.abc import Iterable, Mapping
 from msgspec.structs import replace
 from tree_sitter import Node
 
-from automaton.languages.replaying.node import syntax
 from automaton.languages.replaying.node.hints import Shape, Union
-from automaton.languages.replaying.node.syntax import has, part, text
+from automaton.languages.syntax import javascript
+from automaton.languages.syntax.javascript import has, part, text
 
 MISSING = Shape("none")
 _DEEPEST = 12
@@ -32,6 +32,7 @@ _PLAIN = {
 _ROWS = {"Array": "list", "array": "list", "ReadonlyArray": "list", "ArrayLike": "list"}
 _ROWS |= {"Set": "set", "ReadonlySet": "set", "Iterable": "list set"}
 _TRANSPARENT = {"type_annotation", "parenthesized_type", "readonly_type", "constraint"}
+_NAMED = {"interface_declaration", "type_alias_declaration", *javascript.CLASSES}
 _SIGNATURES = {"function_signature", "method_signature", "abstract_method_signature"}
 _JSDOC = re.compile(r"@param\s+\{(.*)\}\s+(\[)?([\w$.]+)")
 Bound = Mapping[str, Union]
@@ -42,9 +43,9 @@ class Types:
         self._named: defaultdict[str, list[Node]] = defaultdict(list)
         self.signatures: defaultdict[str, list[Node]] = defaultdict(list)
         """Those without a body, by the name of the function or as `CLASS.METHOD`."""
-        for node in (node for root in roots for node in syntax.descendants(root)):
+        for node in (node for root in roots for node in javascript.descendants(root)):
             name = text(part(node, "name"))
-            if node.type in ("interface_declaration", "type_alias_declaration", *syntax.CLASSES):
+            if node.type in _NAMED:
                 self._named[name].append(node)
             elif node.type in _SIGNATURES:
                 owner = node.parent and node.parent.parent if "method" in node.type else None
@@ -52,8 +53,8 @@ class Types:
                 self.signatures[prefix + name].append(node)
 
     def of_argument(self, function: Node, position: int) -> Union:
-        listed = syntax.parameters(function)
-        is_rest = bool(listed) and syntax.pattern(listed[-1]).type == "rest_pattern"
+        listed = javascript.parameters(function)
+        is_rest = bool(listed) and javascript.pattern(listed[-1]).type == "rest_pattern"
         if position >= len(listed) and not is_rest:
             return [MISSING]
         parameter = listed[min(position, len(listed) - 1)]
@@ -61,9 +62,9 @@ class Types:
         for holder in filter(None, (function.parent and function.parent.parent, function)):
             bound |= self._bind(holder, [], bound, 0)
         union = self._read(part(parameter, "type"), bound, 0)
-        if syntax.pattern(parameter).type == "rest_pattern":
+        if javascript.pattern(parameter).type == "rest_pattern":
             return either([shape.items or [] for shape in union] + [[MISSING]]) if union else []
-        is_optional = parameter.type == "optional_parameter" or syntax.default(parameter)
+        is_optional = parameter.type == "optional_parameter" or javascript.default(parameter)
         return either([union, [MISSING]]) if is_optional else union
 
     def of_comment(self, comment: str) -> dict[str, Union]:
@@ -71,7 +72,7 @@ class Types:
         found: dict[str, Union] = {}
         for written, _, name in _JSDOC.findall(comment):
             plain = re.sub(r"^(\.\.\.|[?!])|=$", "", written).replace(".<", "<")
-            root = syntax.parse("type.ts", f"type T = {plain}".encode())
+            root = javascript.parse("type.ts", f"type T = {plain}".encode())
             union = [] if root.has_error else self._read(part(root.children[0], "value"), {}, 0)
             blanks = [MISSING, Shape("null")] if written.startswith("?") else [MISSING]
             owner, _, field = name.partition(".")
@@ -131,7 +132,7 @@ class Types:
         return [_PLAIN[name]] if name in _PLAIN else []
 
     def _declared(self, node: Node, given: list[Union], depth: int) -> Union:
-        if node.type in syntax.CLASSES:
+        if node.type in javascript.CLASSES:
             return [Shape("instance", text(part(node, "name")))]
         bound = self._bind(node, given, {}, depth)
         bases = [c for each in node.children if "extends" in each.type for c in each.named_children]

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
-from automaton.languages.replaying.node import syntax
-from automaton.languages.replaying.node.syntax import (
+from automaton.languages.syntax import javascript
+from automaton.languages.syntax.javascript import (
     CLASSES,
     FIELDS,
     FUNCTIONS,
@@ -67,7 +67,7 @@ class _Scope(NamedTuple):
 class Marking:
     def __init__(self, path: str, content: bytes) -> None:
         """Raises a `ValueError` if the file cannot be parsed."""
-        self.root = syntax.parse(path, content)
+        self.root = javascript.parse(path, content)
         self.sites: list[Site] = []
         self.hooks: list[Hook] = []
         self._path, self._content, self._stamp = path, content, fingerprint(path, 8)
@@ -75,7 +75,7 @@ class Marking:
         self._insertions: list[tuple[int, str]] = []
         if self.root.has_error:
             raise ValueError(path)
-        self._dropped = _imports_of_types(self.root) if path.endswith(syntax.TYPESCRIPT) else []
+        self._dropped = _imports_of_types(self.root) if path.endswith(javascript.TYPESCRIPT) else []
         try:
             # What a command does as it is loaded is the body of a call.
             self._visit(self.root, _Scope("(command)" if content.startswith(b"#!") else ""))
@@ -89,7 +89,7 @@ class Marking:
             done = at
         handle = _HANDLE.format(self._probe.removesuffix("()"), json.dumps(self._path))
         content = b"".join([*pieces, self._content[done:], handle.encode()])
-        if self._path.endswith(syntax.TYPESCRIPT):
+        if self._path.endswith(javascript.TYPESCRIPT):
             return re.sub(rb"\A(\xef\xbb\xbf)?(#!.*\n)?", rb"\g<0>// @ts-nocheck\n", content)
         return content
 
@@ -140,25 +140,25 @@ class Marking:
         return f'{self._probe}.enter("{tag}",'
 
     def _class(self, node: Node, scope: _Scope) -> None:
-        name = scope.prefix + (syntax.own_name(node) or "class")
+        name = scope.prefix + (javascript.own_name(node) or "class")
         inside = scope._replace(prefix=f"{name}.", reports_results=False)
         making = inside._replace(function=f"{name}.constructor", nesting="field")
-        *header, body = syntax.named(node)
+        *header, body = javascript.named(node)
         for each in header:
             self._visit(each, scope)
-        if not any(map(_is_constructor, members := syntax.named(body))):
+        if not any(map(_is_constructor, members := javascript.named(body))):
             start = "super(...arguments);" * any(map(_extends, header))
             hook = self._hook(node, making.function, is_constructor=True)
             self._insert(body.start_byte + 1, f"constructor(){{{start}{hook}this,arguments)}}")
         for member in members:
             value = part(member, "value") if member.type in FIELDS else None
-            if value and bare(value).type not in FUNCTIONS and not syntax.has(member, "static"):
+            if value and bare(value).type not in FUNCTIONS and not javascript.has(member, "static"):
                 self._around(value, making, f"({self._hit(value, making)},", ")")
             else:
                 self._visit(member, inside)
 
     def _function(self, node: Node, outer: _Scope) -> None:
-        body, name = part(node, "body") or node, syntax.own_name(node)
+        body, name = part(node, "body") or node, javascript.own_name(node)
         if name or not (outer.function or _runs_at_once(node)):
             name = outer.prefix + (name or "anonymous")
         is_passed = node.parent is not None and node.parent.type == "arguments"
@@ -174,7 +174,7 @@ class Marking:
         opening, closing = _arrow_hook(node, hook) if hook and is_arrow else ("", "")
         self._insert(node.start_byte, opening)
         entry = self._hit(node, scope, is_entry=True)
-        for parameter in syntax.parameters(node):
+        for parameter in javascript.parameters(node):
             self._visit(parameter, scope._replace(may_hook=False))
         if body.type == "statement_block":
             self._body(body, scope, entry, "" if is_arrow else hook)
@@ -184,9 +184,11 @@ class Marking:
 
     def _body(self, body: Node, scope: _Scope, entry: str, hook: str) -> None:
         """The hook comes after any directive, and after `super()`, which makes `this`."""
-        statements = syntax.named(body)
+        statements = javascript.named(body)
         early = [each for each in statements if is_directive(each) or _calls_super(each)]
-        if not any(map(_calls_super, early)) and any(map(_calls_super, syntax.descendants(body))):
+        if not any(map(_calls_super, early)) and any(
+            map(_calls_super, javascript.descendants(body))
+        ):
             hook = hook and f"{hook}void 0,arguments)"
         elif hook:
             hook += "this,arguments)"
@@ -222,10 +224,10 @@ def _imports_of_types(root: Node) -> list[Node]:
 
     def names(node: Node) -> set[str]:
         kinds = ("identifier", "shorthand_property_identifier")
-        return {text(each) for each in syntax.descendants(node) if each.type in kinds}
+        return {text(each) for each in javascript.descendants(node) if each.type in kinds}
 
     imports = [each for each in root.children if each.type == "import_statement"]
-    used = {name for each in syntax.named(root) if each not in imports for name in names(each)}
+    used = {name for each in javascript.named(root) if each not in imports for name in names(each)}
     return [each for each in imports if names(each) and used.isdisjoint(names(each))]
 
 
@@ -243,8 +245,8 @@ def _within(node: Node, field: str, scope: _Scope) -> _Scope:
 def _arrow_hook(arrow: Node, hook: str) -> tuple[str, str]:
     """An arrow has no `arguments`, so another of the same `length` goes around it."""
     names: list[str] = []
-    for parameter in syntax.parameters(arrow):
-        if syntax.default(parameter) or syntax.pattern(parameter).type == "rest_pattern":
+    for parameter in javascript.parameters(arrow):
+        if javascript.default(parameter) or javascript.pattern(parameter).type == "rest_pattern":
             break
         names.append(f"${len(names)}")
     given = ",".join([*names, "...$rest"])
@@ -261,7 +263,7 @@ def _runs_at_once(function: Node) -> bool:
 
 
 def _has_boundary(comparison: Node) -> bool:
-    operands = syntax.named(comparison)
+    operands = javascript.named(comparison)
     return not any(each.type in _NO_BOUNDARY and text(each)[0] != "-" for each in operands)
 
 
@@ -270,7 +272,7 @@ def _is_constructor(member: Node) -> bool:
 
 
 def _extends(header: Node) -> bool:
-    return header.type == "class_heritage" and bool(syntax.named(header))
+    return header.type == "class_heritage" and bool(javascript.named(header))
 
 
 def _calls_super(node: Node) -> bool:

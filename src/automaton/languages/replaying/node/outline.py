@@ -8,12 +8,12 @@ from contextlib import suppress
 
 from tree_sitter import Node
 
-from automaton.languages.replaying.node import syntax
 from automaton.languages.replaying.node.marking import Marking, Site, is_directive
 from automaton.languages.replaying.node.patterns import samples
 from automaton.languages.replaying.node.programs import from_utf16
-from automaton.languages.replaying.node.syntax import FUNCTIONS, bare, children, part, text
 from automaton.languages.replaying.protocol import Function, Outline, Spot, Value
+from automaton.languages.syntax import javascript
+from automaton.languages.syntax.javascript import FUNCTIONS, bare, children, named, part, text
 from automaton.system.text import fingerprint
 
 _PUNCTUATION = {*",;(){}'\"?!", "readonly", "abstract"}
@@ -22,7 +22,7 @@ _CONTROLS = dict(zip("nrtfvb0", "\n\r\t\f\v\b\0", strict=True))
 
 
 def outline(path: str, content: bytes) -> Outline | None:
-    if path.endswith(syntax.DECLARATIONS):
+    if path.endswith(javascript.DECLARATIONS):
         return Outline()
     try:
         marking = Marking(path, content)
@@ -47,17 +47,17 @@ def outline(path: str, content: bytes) -> Outline | None:
 
 
 def _directives(block: Node) -> str:
-    return " ".join(text(each).strip("'\";") for each in syntax.named(block) if is_directive(each))
+    return " ".join(text(each).strip("'\";") for each in named(block) if is_directive(each))
 
 
 def _spot(site: Site, apart: set[int]) -> Spot:
     node = site.node
     if site.is_entry:
         body = part(node, "body") or node
-        roots = [*syntax.parameters(node), *(c for c in node.children if c.type == "decorator")]
+        roots = [*javascript.parameters(node), *(c for c in node.children if c.type == "decorator")]
         words = [c.type for c in node.children if c.type in ("async", "*", "get", "set", "static")]
         words += [str(node.type == "arrow_function"), _directives(body)]
-        words += [str(syntax.has(each, "accessibility_modifier")) for each in roots]
+        words += [str(javascript.has(each, "accessibility_modifier")) for each in roots]
     else:
         roots, words = [node], []
     own = [each for root in roots for each in _own(root, apart)]
@@ -85,10 +85,10 @@ def _is_exchange(node: Node) -> bool:
 
 
 def _bound(node: Node) -> list[str]:
-    if node.type in ("variable_declarator", "assignment_expression", *syntax.FIELDS):
+    if node.type in ("variable_declarator", "assignment_expression", *javascript.FIELDS):
         target = part(node, "name", "left", "property") or node
-        return [text(each) for each in syntax.descendants(target) if not each.children]
-    is_declared = node.type in (*FUNCTIONS, *syntax.CLASSES, "enum_declaration")
+        return [text(each) for each in javascript.descendants(target) if not each.children]
+    is_declared = node.type in (*FUNCTIONS, *javascript.CLASSES, "enum_declaration")
     return [text(part(node, "name"))] if is_declared else []
 
 
@@ -151,5 +151,5 @@ def _amount(node: Node) -> float:
     if node.type == "number":
         return int(text(node), 0) if text(node)[1:2].lower() in "xob" else float(text(node))
     if node.type == "binary_expression" and text(part(node, "operator")) == "*":
-        return math.prod(_amount(bare(each)) for each in syntax.named(node))
+        return math.prod(_amount(bare(each)) for each in named(node))
     raise ValueError(node.type)

@@ -12,13 +12,14 @@ import msgspec
 
 from automaton.languages import is_test
 from automaton.languages.protocol import PROBES
-from automaton.languages.replaying.node import hints, programs, signatures, syntax
+from automaton.languages.replaying.node import hints, programs, signatures
 from automaton.languages.replaying.node.declared_types import Types
 from automaton.languages.replaying.node.entries import entries
 from automaton.languages.replaying.node.marking import Marking
 from automaton.languages.replaying.node.outline import outline
-from automaton.languages.replaying.node.syntax import DECLARATIONS
 from automaton.languages.replaying.protocol import Line, Outline, Program, Run, Value
+from automaton.languages.syntax import javascript
+from automaton.languages.syntax.javascript import DECLARATIONS
 from automaton.system import files
 
 _MOST_BYTES = 2**21
@@ -37,7 +38,7 @@ def _call(name: str, *arguments: Value, kind: str = "call") -> Value:
 
 class NodeReplayer:
     name = "JavaScript"
-    suffixes: tuple[str, ...] = (".js", ".mjs", ".cjs", ".jsx", *syntax.TYPESCRIPT)
+    suffixes: tuple[str, ...] = (".js", ".mjs", ".cjs", ".jsx", *javascript.TYPESCRIPT)
     blanks: Sequence[Value] = (Value("none"), Value("null"))
 
     def outlines(
@@ -57,7 +58,7 @@ class NodeReplayer:
                 if not path.endswith(DECLARATIONS) and (content := read(path)):
                     markings[path] = Marking(path, content)
                     _rewrite(tree / path, markings[path].marked())
-        declared = [syntax.parse(p, read(p)) for p in present if p.endswith(DECLARATIONS)]
+        declared = [javascript.parse(p, read(p)) for p in present if p.endswith(DECLARATIONS)]
         roots = [marking.root for marking in markings.values()]
         types = Types([*roots, *declared])
         manifests = [path for path in present if Path(path).name == "package.json"]

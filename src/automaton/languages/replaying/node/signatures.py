@@ -7,13 +7,13 @@ from collections.abc import Iterable
 from msgspec import Struct
 from tree_sitter import Node
 
-from automaton.languages.replaying.node import syntax
 from automaton.languages.replaying.node.declared_types import MISSING, Types, either
 from automaton.languages.replaying.node.hints import Shape, Union, hint_of
 from automaton.languages.replaying.node.marking import Hook, Marking
 from automaton.languages.replaying.node.outline import constants
-from automaton.languages.replaying.node.syntax import CLASSES, has, part, text
 from automaton.languages.replaying.protocol import Parameter, Value
+from automaton.languages.syntax import javascript
+from automaton.languages.syntax.javascript import CLASSES, has, part, text
 
 _MOST_REACHED = 40
 _OPTIONS = re.compile(r"(?i)opts|options|config|settings")
@@ -53,7 +53,7 @@ def signatures(path: str, marking: Marking, types: Types) -> dict[str, Signature
 def _named_in(function: Node) -> set[str]:
     return {
         text(part(node, "property") or node)
-        for node in syntax.descendants(function)
+        for node in javascript.descendants(function)
         if node.type == "identifier" or text(part(node, "object")) == "this"
     }
 
@@ -68,15 +68,15 @@ def _closure(start: str, calls: dict[str, set[str]]) -> list[str]:
 def _parameters(hook: Hook, types: Types) -> list[Parameter]:
     """What is declared apart from the body, such as overloads, comes first."""
     declared = types.signatures.get(".".join(hook.function.split(".")[-2:])) or [hook.node]
-    longest = max(map(syntax.parameters, declared), key=len)
-    own, documented = syntax.parameters(hook.node), types.of_comment(_comment(hook.node))
+    longest = max(map(javascript.parameters, declared), key=len)
+    own, documented = javascript.parameters(hook.node), types.of_comment(_comment(hook.node))
     found = []
     for position, parameter in enumerate([*own, *longest[len(own) :]]):
-        pattern = syntax.pattern(parameter)
+        pattern = javascript.pattern(parameter)
         name = "options" if pattern.type == "object_pattern" else text(pattern).lstrip(".")
         union = either([types.of_argument(each, position) for each in declared])
         union = union or documented.get(name) or _guessed(name)
-        default = syntax.default(parameter)
+        default = javascript.default(parameter)
         is_rest = pattern.type == "rest_pattern" or position >= len(longest)
         is_optional = bool(default) or is_rest or MISSING in union
         is_optional = is_optional and not (position == 0 and name in documented)
@@ -108,7 +108,7 @@ def _comment(node: Node) -> str:
 def private_names(roots: Iterable[Node]) -> list[str]:
     """The members that a modifier or a comment declares to be none of a caller's business."""
     found = set()
-    for node in (node for root in roots for node in syntax.descendants(root)):
+    for node in (node for root in roots for node in javascript.descendants(root)):
         if node.type == "accessibility_modifier" and text(node) != "public" and node.parent:
             found.add(text(part(node.parent, "name", "pattern")))
         elif node.type == "comment" and _PRIVATE.search(text(node)):
@@ -119,5 +119,5 @@ def private_names(roots: Iterable[Node]) -> list[str]:
 
 def declared_names(roots: Iterable[Node]) -> list[str]:
     """All in the `.d.ts` files. A class that is among them has no public member that is not."""
-    names = (part(node, "name") for root in roots for node in syntax.descendants(root))
+    names = (part(node, "name") for root in roots for node in javascript.descendants(root))
     return sorted({text(name) for name in names if name and name.type != "identifier"})

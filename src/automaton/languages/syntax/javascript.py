@@ -8,6 +8,7 @@ from automaton.languages import grammar_of
 from automaton.languages.syntax import parsing
 
 TYPESCRIPT = (".ts", ".mts", ".cts", ".tsx")
+SUFFIXES = (".js", ".mjs", ".cjs", ".jsx", *TYPESCRIPT)
 DECLARATIONS = (".d.ts", ".d.mts", ".d.cts")
 FUNCTIONS = {
     *("function_declaration", "function_expression", "arrow_function", "method_definition"),
