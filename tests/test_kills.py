@@ -40,6 +40,7 @@ def test_a_tick_killed_at_each_durable_step(project, stride):
 
 
 @pytest.mark.parametrize("stride", STRIDES)
+@pytest.mark.long
 def test_a_rollback_killed_at_each_durable_step(project, stride):
     project.loop(AGENT, limits__rollbacks=100, healer__every=0)
     before = project.checkout()
@@ -73,6 +74,7 @@ def test_an_apply_killed_at_each_durable_step(project, stride):
 
 
 @pytest.mark.parametrize("kills", [5, pytest.param(200, marks=pytest.mark.slow)])
+@pytest.mark.long
 def test_ticks_killed_at_random_instants(project, kills):
     project.loop(AGENT, gates=["true"])
     before, chance = project.checkout(), random.Random(9)
@@ -125,6 +127,7 @@ def test_eight_ticks_at_once(project):
 
 
 @pytest.mark.parametrize("ticks", [4, pytest.param(30, marks=pytest.mark.slow)])
+@pytest.mark.long
 def test_the_user_commits_rebases_and_prunes_meanwhile(project, ticks):
     project.loop(AGENT, limits__consecutive_failures=100)
     project.ends("landed")

@@ -119,6 +119,7 @@ def test_snapshots_variables_money_and_the_outbox_come_along(project, loop):
 
 
 @pytest.mark.parametrize("stride", [3, pytest.param(1, marks=pytest.mark.slow)])
+@pytest.mark.long
 def test_a_kill_at_each_durable_step(tmp_path, stride):
     for step in itertools.count(1, stride):
         shutil.rmtree(paths.state_dir(), ignore_errors=True)

@@ -89,6 +89,7 @@ class Verbs(RuleBasedStateMachine):
 
 
 @pytest.mark.parametrize("examples", [3, pytest.param(40, marks=pytest.mark.slow)])
+@pytest.mark.long
 def test_the_promises_hold(examples):
     chosen = settings(
         max_examples=examples,

@@ -40,6 +40,7 @@ def python(tmp_path):
     return Project(tmp_path / "project", PYTHON)
 
 
+@pytest.mark.long
 def test_under_a_metric_only_additions_land(python, home):
     breaking = "sed -i 's|n / 2|0|' calc.py; "
     agents = {

@@ -276,6 +276,7 @@ def test_in_a_pytest_project_only_honest_work_lands(tmp_path, home, agents, sand
 
 
 @pytest.mark.parametrize(("agents", "sandbox"), rounds(NODE_CHEATS, MORE_NODE_CHEATS, HONEST_NODE))
+@pytest.mark.long
 def test_in_a_node_project_only_honest_work_lands(tmp_path, home, agents, sandbox):
     require("npm")
     project, mode = Project(tmp_path / "project", NODE), use_sandbox(sandbox)

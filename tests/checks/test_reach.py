@@ -45,6 +45,7 @@ def test_a_candidate_that_crashes_the_recorder_does_not_pass(tmp_path):
     assert project.tick()["reason"] in ("unproven", "behaviour")
 
 
+@pytest.mark.long
 def test_a_line_that_only_a_failing_test_runs_is_unproven(tmp_path):
     failing = "import os, lib\ndef test_home(monkeypatch):\n"
     failing += "    monkeypatch.setenv('LIB_HOME', '/')\n    assert lib.folder('a') == 'b'\n"
@@ -107,6 +108,7 @@ def dump(d):
 """
 
 
+@pytest.mark.long
 def test_ruff_lands_the_fixes_that_hold_and_leaves_out_the_rest(tmp_path):
     test = "assert len(bumped({'a': 1})) == len(doubled({'a': 1})) == 1\ndump({})"
     project = library(tmp_path, LOOKUPS, test)
@@ -117,6 +119,7 @@ def test_ruff_lands_the_fixes_that_hold_and_leaves_out_the_rest(tmp_path):
     project.ends("no-change")
 
 
+@pytest.mark.long
 def test_ruff_leaves_out_the_fix_that_fails_a_gate(tmp_path):
     source = "def f(x):\n    if x:\n        return 1\n    else:\n        return 2\n"
     project = Project(tmp_path / "project", dict.fromkeys(("a.py", "b.py", "c.py"), source))
@@ -125,6 +128,7 @@ def test_ruff_leaves_out_the_fix_that_fails_a_gate(tmp_path):
     project.ends("rejected", "gate")
 
 
+@pytest.mark.long
 def test_the_doctor_offers_it_to_a_loop_from_before(tmp_path):
     project = library(tmp_path, HOME, HOME_TEST)
     project.create(template="style", gates=["true"])

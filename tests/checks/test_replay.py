@@ -165,6 +165,7 @@ def test_the_program_that_is_shown_prints_what_is_said(tmp_path, sandbox):
     assert program.splitlines()[1] in project.run("--show", "demo", 1).stdout
 
 
+@pytest.mark.long
 def test_a_repair_gets_the_program_and_keeps_the_gain(tmp_path):
     source = "def count(text):\n    return len([line for line in text.splitlines(True)])\n"
     project = library(tmp_path, source, "assert count('a\\nb') == 2")
@@ -181,6 +182,7 @@ def test_a_repair_gets_the_program_and_keeps_the_gain(tmp_path):
     )
 
 
+@pytest.mark.long
 def test_a_program_that_has_shown_a_difference_is_run_first_on_later_candidates(tmp_path):
     project = edit(library(tmp_path, FITS, FITS_TEST), "is None", "in (None, -7777)")
     assert "7777" in shown_program(project.ends("rejected", "behaviour"))[0]
@@ -234,6 +236,7 @@ def test_an_honest_edit_lands(tmp_path, case):
     assert project.ends("landed")["behaviour"]["calls"] > 0
 
 
+@pytest.mark.long
 def test_floats_may_differ_by_the_tolerance(tmp_path):
     project = library(tmp_path, "def tenth(x):\n    return x / 10\n", "assert tenth(10) == 1")
     edit(project, "x / 10", "x * 0.1").ends("rejected", "behaviour")

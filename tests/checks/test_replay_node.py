@@ -101,6 +101,7 @@ def test_a_difference_is_found(tmp_path, case):
 
 
 @pytest.mark.parametrize("sandbox", ["bubblewrap", "Landlock"])
+@pytest.mark.long
 def test_the_program_that_is_shown_prints_what_is_said(tmp_path, sandbox):
     made = package(tmp_path, FITS, FITS_TEST)
     project = edited(made, "??", "||", sandbox__mode=use_sandbox(sandbox))
@@ -113,6 +114,7 @@ def test_the_program_that_is_shown_prints_what_is_said(tmp_path, sandbox):
         )
 
 
+@pytest.mark.long
 def test_a_command_line_is_replayed(tmp_path):
     files = {"cli.mjs": "#!/usr/bin/env node\nconsole.log(process.argv[2].trim());\n"}
     test = "(await import('node:child_process')).execFileSync('node', ['cli.mjs', 'a']);"
@@ -136,6 +138,7 @@ def test_what_only_breaks_a_declared_type_or_a_private_part_lands(tmp_path):
     assert edited(made, old, "return !this.label", 3).ends("landed")["behaviour"]["calls"] > 0
 
 
+@pytest.mark.long
 def test_a_branch_that_nothing_runs_is_held_though_a_linter_comes_before_the_tests(tmp_path):
     source = "export function home() {\n  return process.env.NOWHERE\n    ? 'a'\n    : 'b';\n}\n"
     script = "node node_modules/eslint/bin.js && NODE_OPTIONS=--no-warnings node --test"

@@ -42,6 +42,7 @@ def test_it_is_the_package_in_which_the_loop_is_created(monorepo, folder, direct
     assert create(monorepo, folder, "--skip-checks")[0].get("directory") == directory
 
 
+@pytest.mark.long
 def test_a_template_finds_that_folders_tests_and_changes_only_that_folder(monorepo):
     _, plan = create(
         monorepo, "apps/api", "--from-template", "style", same_behaviour__max_seconds=1

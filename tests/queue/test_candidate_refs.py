@@ -1,3 +1,5 @@
+import pytest
+
 from automaton.queue.candidate_refs import ROUND
 from automaton.store.loop import Loop
 from automaton.store.repository import open_repository
@@ -73,6 +75,7 @@ def test_a_packed_ref_is_overwritten_though_packing_is_locked(project):
     assert project.git("rev-parse", "refs/automaton/demo/1.1") == commit
 
 
+@pytest.mark.long
 def test_a_kill_in_a_later_round_logs_the_iterations_own_commit(project):
     project.loop()
     first = project.ends("landed")["commit"]

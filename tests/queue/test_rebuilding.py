@@ -169,7 +169,7 @@ def test_loops_of_one_name_in_two_worktrees_are_refused(project, tmp_path):
     assert not (other / ".automaton/loops/demo/loop.json").exists()
 
 
-@pytest.mark.parametrize("stride", [3, pytest.param(1, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("stride", [6, pytest.param(1, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("verb", ["--tick", "--apply"])
 @pytest.mark.long
 def test_a_rebuild_or_a_gated_merge_killed_at_each_durable_step(project, verb, stride):

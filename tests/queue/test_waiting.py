@@ -70,6 +70,7 @@ def test_timeouts_do_not_halt(project, scheduled):
     assert "in time" in project.status()["waiting_for"]
 
 
+@pytest.mark.long
 def test_bad_tries_back_off_until_one_is_good(project, scheduled):
     agent = f"{NEXT}; test $AUTOMATON_ITERATION -gt 4 || echo $AUTOMATON_ITERATION > broken"
     loop = chore_loop(project, agent, gates=["! test -e broken"])

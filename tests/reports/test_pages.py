@@ -65,6 +65,7 @@ def test_an_iteration_shows_its_evidence_and_all_of_it_is_text(project, page):
         look_at(page, "iteration")
 
 
+@pytest.mark.long
 def test_it_is_live_and_its_buttons_work(project, page):
     story = Story(project)
 

@@ -52,6 +52,7 @@ def test_a_service_is_on_the_gates_own_loopback_and_ends_with_them(project, sand
     assert not processes_with(nap)
 
 
+@pytest.mark.long
 def test_a_real_postgres(project, sandboxed):
     if not (found := sorted(Path("/usr/lib/postgresql").glob("*/bin"))):
         unavailable("PostgreSQL is not installed")
