@@ -19,7 +19,7 @@ def python_managers(tmp_path_factory):
 @pytest.fixture(scope="session")
 def _node_packages(tmp_path_factory):
     folder = tmp_path_factory.mktemp("packages")
-    packages = ["jest@29", "vitest@3", "mocha@11", "pnpm@10", "yarn@1"]
+    packages = ["jest@29", "vitest@3", "mocha@11", "pnpm@10", "yarn@1", "typescript@5"]
     subprocess.run(["npm", "install", "--silent", "--prefix", folder, *packages], check=True)
     return folder / "node_modules"
 

@@ -139,6 +139,26 @@ describe("lib", () => {
     assert "lib x" in trial.judge(changed(files, "lib.js", "x'", "y'")).failure
 
 
+@pytest.mark.long
+@pytest.mark.parametrize("sandbox", ["bubblewrap", "Landlock"])
+def test_vitest_checks_types_though_it_cannot_write_to_its_package(project, node_packages, sandbox):
+    options = {"module": "preserve", "target": "es2022", "skipLibCheck": True, "types": []}
+    files = {
+        "lib.ts": "export const a: number = 1;\n",
+        "a.test-d.ts": 'import { expectTypeOf, it } from "vitest";\nimport { a } from "./lib";\n'
+        'it("is a number", () => expectTypeOf(a).toBeNumber());\n',
+        "package.json": '{"scripts": {"test": "vitest run --typecheck"}}',
+        "tsconfig.json": json.dumps({"compilerOptions": options}),
+    }
+    project.commit(files | {".gitignore": "node_modules\n"})
+    subprocess.run(["cp", "-al", node_packages, project.path], check=True)
+    trial = Trial(project, sandbox)
+    assert not trial.judge(changed(files, "lib.ts", "1", "2")).failure
+    assert trial.blames(changed(files, "lib.ts", "number = 1", "null | string = ''")) == {
+        "a.test-d.ts::a.test-d.ts is a number"
+    }
+
+
 @slow
 def test_jest_stops_after_the_first_file_that_fails_and_still_names_it(project, node_packages):
     test = 'it("is one", () => expect(require("./lib.js")).toBe(1));\n'

@@ -125,6 +125,8 @@ class Node(Language):
             # It empties the lower-case name for a script, which may call pnpm again.
             variables.setdefault("NPM_CONFIG_MANAGE_PACKAGE_MANAGER_VERSIONS", "false")
             variables.setdefault("pnpm_config_pm_on_fail", "ignore")
+        if any(_has_typed_vitest(place.project / folder) for folder in place.lent):
+            _preload(variables, PROBES / "build_info.cjs")
         if "node_modules" in place.lent and _needs_yarn_settings(place):
             variables.setdefault("YARN_CONFIG", str(PROBES / "classic.yarnrc"))
         if (place.tree / "node_modules" / ".yarn-state.yml").is_file():
@@ -199,6 +201,10 @@ def _manager(source: Source) -> str:
 def _preload(variables: dict[str, str], script: Path) -> None:
     options = f'{variables.get("NODE_OPTIONS", "")} --require "{script.as_posix()}"'
     variables["NODE_OPTIONS"] = options.strip()
+
+
+def _has_typed_vitest(packages: Path) -> bool:
+    return (packages / "vitest").exists() and (packages / "typescript").exists()
 
 
 def _needs_yarn_settings(place: Place) -> bool:
