@@ -43,6 +43,14 @@ def hooks(*entries):
         ),
         ({"noxfile.py": 'session.run("ruff", "check", "src")'}, ["ruff check src"]),
         (
+            {"pyproject.toml": '[tool.poe.tasks.x]\nhelp = "mypy"\nsequence = [{cmd = "black ."}]'},
+            ["black ."],
+        ),
+        (
+            {"pyproject.toml": '[tool.hatch.envs.a]\ndependencies = ["black"]\nscripts.b = "mypy"'},
+            ["mypy"],
+        ),
+        (
             {".github/workflows/ci.yml": "- run: flake8 --select E9\n- run: flake8 . --exit-zero"},
             ["flake8 --select=E9"],
         ),

@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+import tomllib
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -21,6 +22,7 @@ _BEFORE = re.compile(
     re.VERBOSE,
 )
 _GUIDES = re.compile(r"(?i)((\.github|docs)/)?(AGENTS|CONTRIBUTING)(\.(md|rst|txt))?")
+_TASKS = re.compile(r"tool\.((poe|taskipy|pixi)\.tasks|(pdm|hatch\.envs\.[^.]+)\.scripts)\.")
 _MOST_SCRIPTS = 40
 
 
@@ -107,3 +109,19 @@ def _scripts(source: Source) -> Iterator[str]:
     if "package.json" in source.files:
         with suppress(ValueError, LookupError, TypeError, AttributeError):
             yield from map(str, json.loads(source.read("package.json") or b"")["scripts"].values())
+    if "pyproject.toml" in source.files:
+        with suppress(ValueError):
+            text = (source.read("pyproject.toml") or b"").decode("utf-8-sig")
+            yield from _tasks(tomllib.loads(text))
+
+
+def _tasks(value: object, key: str = "") -> Iterator[str]:
+    """The commands in the task runners' tables."""
+    if isinstance(value, dict):
+        for name, each in value.items():
+            yield from _tasks(each, f"{key}{name}.")
+    elif isinstance(value, list):
+        for each in value:
+            yield from _tasks(each, key)
+    elif isinstance(value, str) and _TASKS.match(key) and not key.endswith((".help.", ".ref.")):
+        yield value
