@@ -30,8 +30,8 @@ def test_one_rule_lands_in_each_iteration_and_then_the_loop_idles(linted):
         == "Drop else after return (RET505)"
     )
     assert project.ends("landed")["files"] == ["c.py"]
-    project.ends("no-change")
-    project.ends("skipped", "nothing-to-do")
+    assert "ruff has no safe fix left" in project.run("--tick", "demo").stdout
+    assert "agent.name=NAME" in project.ends("skipped", "nothing-to-do")["detail"]
 
 
 def test_a_rejected_rule_is_not_tried_again(linted):

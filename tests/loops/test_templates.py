@@ -60,6 +60,13 @@ def test_a_project_with_nothing_to_count_gets_no_warning_about_its_metric(projec
     assert [text.split()[1] for text in warnings if "did not notice" in text] == ["gate"]
 
 
+@pytest.mark.parametrize(("command", "rests"), [("true", True), ("echo one", False)])
+def test_the_plan_says_when_there_is_nothing_to_count(project, command, rests):
+    metric = ("--set", f"metric.command={command}", "--set", "metric.read=count")
+    plan = project.run("--create-loop", "demo", *metric, "--trust").stdout
+    assert ("the loop rests" in plan) == rests
+
+
 def test_a_count_that_rubble_matches_by_chance_is_not_called_blind(project):
     project.commit({"lib.py": "one = 1\n"})
     metric = ("--set", "metric.command=cat lib.py", "--set", "metric.read=count")

@@ -81,10 +81,15 @@ def require_room(context: Context, baseline: Baseline) -> None:
     if context.definition.metric.has_reached(baseline.value):
         change_status(context.loop, "running", "done")
         raise Skip("done", "The metric has reached its target.")
-    if metric.read == "count" and metric.direction == "lower" and baseline.value == 0:
+    if metric.is_at_floor(baseline.value):
         raise Skip("nothing-to-do", f"The count is already zero. {_OTHER_WORK}")
     if load_state(context.loop).exhausted == f"{baseline.commit} {context.digest}":
-        raise Skip("nothing-to-do", "The agent has nothing left to try until the code changes.")
+        paid = context.loop.command("configure-loop", "--set", "agent.name=NAME")
+        raise Skip(
+            "nothing-to-do",
+            "The free agent has nothing left to try until the code changes. "
+            f"A coding agent may get further: {paid}.",
+        )
 
 
 def mark_exhausted(loop: Loop, baseline: Baseline, digest: str) -> None:

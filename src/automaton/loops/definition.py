@@ -126,6 +126,9 @@ class Metric(Section, frozen=True):
             return False
         return (value - self.target) * self.sign >= 0
 
+    def is_at_floor(self, value: float | None) -> bool:
+        return self.read == "count" and self.direction == "lower" and value == 0
+
 
 class Guard(Metric, frozen=True):
     name: str | None = None

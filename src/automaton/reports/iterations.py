@@ -128,6 +128,8 @@ def _sheet(sheet: Sheet, title: str, entry: Iteration, facts: dict[str, str]) ->
     sheet.line((f"{title}: ", "bold"), (describe_outcome(entry), tone(entry.outcome)))
     if entry.detail:
         sheet.text(entry.detail, indent=2)
+    elif entry.outcome == "no-change" and entry.summary:
+        sheet.text(subject(entry), indent=2)
     for label, value in facts.items():
         if value:
             sheet.fact(label, value)

@@ -65,6 +65,10 @@ def plan_of(context: Context, commit: str, rehearsal: Rehearsal | None) -> Plan:
             metric.command,
             (build := steps(metric)[0]) and f"not timed, as it builds: {build}",
             metric.command and f"{metric.direction} is better{now}",
+            "so the loop rests until there is something to count; "
+            "`automaton --list-templates` shows other loops"
+            if metric.is_at_floor(found.value)
+            else None,
             *found.calibration,
         ],
         "Behaviour": _behaviour(definition, found),
