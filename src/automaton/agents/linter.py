@@ -36,7 +36,7 @@ def _fix(call: Call) -> Reply:
         if fixed := {*paths} & {*call.shell.workspace.modified()}:
             rule = findings[0].rule
             summary = (
-                f"Fix {rule} findings\n\n"
+                f"Fix the findings of the rule `{rule}`\n\n"
                 f"Applies the safe fix of {command.tool.name} in {counted(len(fixed), 'file')}."
             )
             return Reply(summary, _FREE, approach=rule)

@@ -24,7 +24,7 @@ from automaton.checks.size import screen
 from automaton.errors import AutomatonError, CommandFailed
 from automaton.iteration.admission import open_context
 from automaton.iteration.agent_readiness import check_agent
-from automaton.loops.definition import Command, Definition
+from automaton.loops.definition import METER, Command, Definition
 from automaton.loops.lifecycle import configure_loop
 from automaton.loops.loop_json import read_raw, write_raw
 from automaton.measure.calibration import calibrated
@@ -43,7 +43,6 @@ from automaton.workspaces.shell import Shell
 ATTEMPTS = 3
 HOLDOUT = "automaton-holdout"
 _SLOT = "draft"
-_METER = '"$AUTOMATON_PYTHON" -P -m automaton.judge.meters'
 
 
 class Answer(Struct, frozen=True):
@@ -135,8 +134,8 @@ def keep_behaviour(loop: Loop, benchmark: str) -> None:
     enabled = given.get("same_behaviour", {}).get("enabled", True)
     settings: dict[str, object] = {"same_behaviour.enabled": enabled}
     if enabled:
-        settings["same_output"] = [f"{_METER} results {command}"]
-    settings["profile"] = f"{_METER} profile {command}"
+        settings["same_output"] = [f"{METER} results {command}"]
+    settings["profile"] = f"{METER} profile {command}"
     configure_loop(loop, [f"{k}={json.dumps(v)}" for k, v in settings.items() if k not in given])
 
 

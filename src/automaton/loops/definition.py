@@ -11,6 +11,8 @@ from automaton.loops.agent_names import FREE_AGENTS, AgentName
 from automaton.store.records import FailureKind
 
 VERSION = 1
+METER = '"$AUTOMATON_PYTHON" -P -m automaton.judge.meters'
+"""How a definition calls the metrics that come with Automaton."""
 
 Command = Annotated[str, Meta(pattern=r"^[^\x00]*[^\s\x00][^\x00]*$")]
 Seconds = Annotated[float, Meta(gt=0, le=366 * 86400)]

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from automaton.loops.definition import Definition, SandboxSettings
+from automaton.loops.definition import METER, Definition, SandboxSettings
 from automaton.store.loop import Loop
 from automaton.system.git.private import PrivateRepo
 from automaton.system.process import Result
@@ -31,7 +31,7 @@ class Log(Struct, frozen=True):
 
     def running(self, step: str, command: str | None) -> None:
         """One line of progress. The plan and the logs have the whole command."""
-        self.say(one_line(f"{step}: {command}", _PROGRESS_WIDTH))
+        self.say(one_line(f"{step}: {command}".replace(f"{METER} ", ""), _PROGRESS_WIDTH))
 
     def write(self, name: str, text: str) -> None:
         """Add to one of the logs, without secrets and up to a fixed size."""
