@@ -45,7 +45,8 @@ def test_a_quote_keeps_both_ends_and_no_key():
 
 def test_the_built_in_prompt_is_whole_when_every_part_is_huge(loop):
     definition = Definition(
-        name="demo", goal=HUGE, gates=[HUGE], same_output=[HUGE], guards=[Guard(command=HUGE)],
+        name="demo", goal=HUGE, gates=[HUGE], same_output=[HUGE],
+        guards=[Guard(command=HUGE), *[Guard(command=HUGE, tolerance=0.15)] * 9],
         metric=Metric(command=HUGE), allow=[HUGE], sealed=[HUGE],
     )  # fmt: skip
     context = SimpleNamespace(loop=loop, definition=definition)
@@ -57,6 +58,7 @@ def test_the_built_in_prompt_is_whole_when_every_part_is_huge(loop):
         context.definition, "base.md.j2", **facts, task=task, idea="", value=1, has_tests=True
     )
     assert len(text) <= PROMPT_LIMIT and text.endswith("`Lesson:`.\n")
+    assert "may get up to 15% worse" in text
 
 
 def test_an_own_template_is_cut_and_cannot_see_the_holdout(loop):
