@@ -21,6 +21,7 @@ BRANCH = '    if os.environ.get("LIB_HOME"):\n        return os.environ["LIB_HOM
 def test_deleting_a_branch_that_nothing_runs_is_held_and_can_be_accepted(tmp_path):
     project = edit(library(tmp_path, HOME, HOME_TEST), BRANCH, "", seconds=1)
     assert "lib.py:6 before the change" in project.ends("held", "unproven")["detail"]
+    assert "compiles to the same" not in project.run("--show", "demo", 1).stdout
     project.run("--apply", "demo", 1)
     assert "LIB_HOME" not in project.landed("lib.py")
 

@@ -180,6 +180,9 @@ def _differs(found: Evidence, edit: Edit, difference: Difference) -> Ruling:
 def _conclusion(found: Evidence, reaches: list[Reach], calls: int, unchecked: list[str]) -> Ruling:
     old, new = ([place for each in reaches for place in each.unreached[n]] for n in (0, 1))
     ran = describe(place for each in reaches for place in each.ran) if reaches else None
+    if not ran and (old or new):
+        # An empty list would say that no line had to run.
+        ran = None
     behaviour = Behaviour(ran, calls, unchecked) if reaches or unchecked else None
     suspects = [part for each in reaches for part in each.suspects]
     ruling = found.passes(gated=None, behaviour=behaviour, suspects=suspects)
