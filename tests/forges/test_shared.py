@@ -45,6 +45,15 @@ def caught_at_work(runner, calls):
     return tick
 
 
+@pytest.mark.parametrize("ignored", ["", "/.automaton/\n"])
+def test_sharing_says_what_is_left_to_do(project, remote, ignored):
+    project.commit({".gitignore": ignored})
+    project.loop()
+    said = " ".join(project.run("--share-loop", "demo").stdout.split())
+    assert ("git add -f .automaton/.gitignore" in said) == bool(ignored)
+    assert "--install-schedule demo" in said
+
+
 def test_any_clone_carries_on_and_the_users_branches_are_left_alone(project, remote, runner):
     project.loop()
     project.ends("landed")
@@ -83,7 +92,7 @@ def test_held_work_is_accepted_and_applied_from_other_clones(project, remote, ru
     share(project)
     runner().ends("held", "review")
     runner().run("--apply", "demo", 1)
-    (other := runner()).run("--apply", "demo")
+    assert "`git pull`" in (other := runner()).run("--apply", "demo").stdout
     assert project.git("-C", remote, "show", "main:value") == "9"
     assert other.git("show", "main:value") == "10"
 

@@ -91,7 +91,7 @@ def plan_of(context: Context, commit: str, rehearsal: Rehearsal | None) -> Plan:
             cluster and f"the project, to the workers of {cluster}",
         ],
         "Sandbox": _sandbox(context.definition, context.sandbox),
-        "Packaging": [_packaging(loop, context.repo, commit)],
+        "Packaging": [None if definition.shared else _packaging(loop, context.repo, commit)],
     }
     shown = {title: [line for line in lines if line] for title, lines in sections.items()}
     warnings = [*context.log.warnings, *found.warnings, *_omissions(context, commit)]

@@ -81,6 +81,8 @@ def apply_verb(
     text = (
         f"{'Squashed' if squash else 'Merged'} {counted(done.commits, 'commit')} into {done.base}."
     )
+    if context.definition.shared:
+        text += f" That is in {context.definition.land.remote}; `git pull` brings it here."
     if done.left:
         text += f" Still waiting: {counted(done.left, 'commit')}."
     if done.turned_away:

@@ -1,6 +1,7 @@
 """Handing a loop over to a team."""
 
 import json
+import shlex
 from pathlib import Path
 
 import click
@@ -14,6 +15,7 @@ from automaton.loops.definition import Definition
 from automaton.loops.lifecycle import configure_loop
 from automaton.loops.loop_json import load_definition
 from automaton.loops.trust import approve, confirm_remote, destination_of, is_trusted
+from automaton.schedulers.schedule_record import scheduled
 from automaton.store.loop import Loop
 from automaton.store.register import find_loop
 from automaton.store.views import show_to_git
@@ -32,7 +34,7 @@ def share_loop_verb(
 ) -> None:
     """Make a loop live in its remote, so that any clone or CI job can carry on with it.
 
-    It writes files for you to commit, and pushes nothing until the next tick.
+    It writes files for you to commit. The next command on the loop pushes its record.
     """
     loop = present(find_loop(name, project))
     definition, repo = load_definition(loop), Project.containing(loop.project)
@@ -55,18 +57,30 @@ def share_loop_verb(
         elif path.read_bytes() != text:
             notes.append(f"{path.name} was there, and is kept. Delete it to have it written anew.")
         notes += _what_github_needs(definition)
+    elif not scheduled(loop):
+        notes.append(
+            f"Some machine still has to start its ticks: {loop.command('install-schedule')}, "
+            "or share it with --ci github."
+        )
     if not is_approved:
         notes.append(f"Here it runs nothing until you approve it: {loop.command('trust-loop')}.")
     names = [file.relative_to(loop.project).as_posix() for file in files]
     remote, secrets = definition.land.remote, secrets_of(definition) if ci else []
     lines = [
-        f"From its next tick, {name} lives in {remote} and follows {definition.base} there.",
+        f"From now on, {name} lives in {remote} and follows {definition.base} there.",
         "Commit these, and push them to the default branch:",
         *(f"  {file}" for file in names),
+        *_if_ignored(repo, names),
         *notes,
     ]
     facts = {"name": name, "remote": remote, "files": names, "secrets": secrets}
     report(as_json, facts | {"trusted": is_approved}, "\n".join(lines))
+
+
+def _if_ignored(repo: Project, names: list[str]) -> list[str]:
+    if not repo.git("check-ignore", "--", *names, check=False).ok:
+        return []
+    return [f"Your .gitignore hides them, so add them with `git add -f {shlex.join(names)}`."]
 
 
 def _require_shareable(loop: Loop, definition: Definition, repo: Project) -> None:
