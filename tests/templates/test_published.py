@@ -99,12 +99,13 @@ def test_speed(published):
     return word
 
 
-class _Patterns(dict):
-    def __missing__(self, rule):
-        return self.setdefault(rule, re.compile(rule))
+_PATTERNS: 'dict[str, re.Pattern[str]]' = {}
 
 
-_compiled = _Patterns().__getitem__
+def _compiled(rule: str) -> 're.Pattern[str]':
+    if rule not in _PATTERNS:
+        _PATTERNS[rule] = re.compile(rule)
+    return _PATTERNS[rule]
 """
     create(project, "speed", INFLECTION, old, new, "metric.command=python3 bench.py")
     metric, prompt = lands(project)
