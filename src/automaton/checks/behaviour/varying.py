@@ -268,7 +268,10 @@ class Varier:
     def _shared_argument(self, program: Program) -> Program:
         if not (found := self._call(program)) or len(found[1].parts) < 2:
             return program
-        index, call, _ = found
+        index, call, callee = found
+        if not callee.key:
+            # Given one of the project's objects, `Object.assign` would copy out its private parts.
+            return program
         position = self._dice.randrange(1, len(call.parts))
         old, earlier = content(call.parts[position]), program[:index]
         pool = [Value("variable", step.name) for step in earlier if step.gives or not old.parts]
