@@ -31,6 +31,7 @@ def test_one_rule_lands_in_each_iteration_and_then_the_loop_idles(linted):
     )
     assert project.ends("landed")["files"] == ["c.py"]
     assert "ruff has no safe fix left" in project.run("--tick", "demo").stdout
+    assert project.log()[-1]["outcome"] == "no-change"
     assert "agent.name=NAME" in project.ends("skipped", "nothing-to-do")["detail"]
 
 
