@@ -38,7 +38,7 @@ def _call(name: str, *arguments: Value, kind: str = "call") -> Value:
 
 class NodeReplayer:
     name = "JavaScript"
-    suffixes: tuple[str, ...] = (".js", ".mjs", ".cjs", ".jsx", *javascript.TYPESCRIPT)
+    suffixes: tuple[str, ...] = javascript.SUFFIXES
     blanks: Sequence[Value] = (Value("none"), Value("null"))
 
     def outlines(
